@@ -1,0 +1,1 @@
+"""Kubernetes DRA types, version conversion, quantities, a client and an informer."""

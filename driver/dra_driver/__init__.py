@@ -1,0 +1,1 @@
+"""A fake DRA kubelet plugin and ResourceSlice publisher."""

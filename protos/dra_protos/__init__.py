@@ -1,0 +1,1 @@
+"""Stubs generated from the gRPC contracts in protos/."""

@@ -1,0 +1,1 @@
+"""A reference scheduler and eviction controller for DRA."""

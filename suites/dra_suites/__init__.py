@@ -1,0 +1,1 @@
+"""The conformance tests, a folder per feature."""
