@@ -43,7 +43,7 @@ def _flatten_request(request: Json) -> Json:
 
 
 def _nest_request(request: Json) -> Json:
-    outer = {key: request[key] for key in ("name", "firstAvailable") if key in request}
+    outer: Json = {key: request[key] for key in ("name", "firstAvailable") if key in request}
     exactly = _without(request, *outer)
     # v1beta1 prints an empty class name beside firstAvailable.
     if exactly.get("deviceClassName") == "":

@@ -4,6 +4,7 @@ They hold the fields that decisions depend on and ignore the rest, so write back
 an encoded object.
 """
 
+import builtins
 from datetime import datetime
 from typing import Any
 
@@ -84,12 +85,10 @@ class Toleration(Value, frozen=True):
 
 # ResourceSlice
 
-_Int, _Bool = int, bool  # Attribute's field names shadow the built-in types.
-
 
 class Attribute(Value, frozen=True):
-    int: _Int | None = None
-    bool: _Bool | None = None
+    int: builtins.int | None = None
+    bool: builtins.bool | None = None
     string: str | None = None
     version: str | None = None
 
