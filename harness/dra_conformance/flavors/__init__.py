@@ -1,0 +1,1 @@
+"""Flavors as data: their format, the ones that are shipped, and what each asks of a component."""

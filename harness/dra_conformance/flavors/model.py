@@ -1,0 +1,38 @@
+"""A flavor: the versions, gates and APIs of a cluster, and what a run on it promises to exercise."""
+
+from typing import Literal
+
+import msgspec
+
+
+class _Config(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Override(_Config, frozen=True):
+    """How one component differs from the rest of its flavor."""
+
+    kubernetes: str | None = None
+    minors_behind: int = 0
+    feature_gates: dict[str, bool] = {}
+
+
+class Flavor(_Config, frozen=True):
+    schema_version: Literal[1]
+    name: str
+    description: str = ""
+    kubernetes: str = "1.34"
+    feature_gates: dict[str, bool] = {}
+    """For every component. A gate that a component's release does not have is dropped for it."""
+    apis: tuple[str, ...] | None = None
+    """The versions of resource.k8s.io to serve, as far as the release has them. Unset: its default."""
+    api_server: Override = Override()
+    scheduler: Override = Override()
+    controller_manager: Override = Override()
+    kubelets: tuple[Override, ...] = (Override(), Override())
+    selects: str = ""
+    """A marker expression: the tests that the flavor exists for. Empty: all."""
+    promises: tuple[str, ...] = ()
+    """Features of which a run must judge at least one test."""
+    reconfigures: bool = False
+    """Tests may start clusters with other gates and versions, and change them."""

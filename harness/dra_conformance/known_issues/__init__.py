@@ -1,0 +1,78 @@
+"""Promises that a release is known to break, kept as data in the YAML files beside this module."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dra_api.documents import load_config
+from dra_api.errors import InputError
+from dra_api.releases import Version
+
+
+class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    id: str
+    """Upstream's report, as in `kubernetes/kubernetes#134434`, or a name where there is none."""
+    summary: str
+    component: Literal["kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubelet"]
+    behaviours: tuple[str, ...]
+    """Ids. `PRIO-09[*v1beta1]` names only the cases that match the pattern, where `*` is any text."""
+    fails_with: str
+    """A regular expression that the failure's message contains. Any other failure stays a failure."""
+    since: str
+    fixed_in: tuple[str, ...] = ()
+    """The first fixed release of each branch, as in `[1.33.6, 1.34.2]`. Later minors are fixed too."""
+    link: str = ""
+    found_by_us: bool = False
+
+    def affects(self, version: Version) -> bool:
+        fixes = [Version.parse(fix) for fix in self.fixed_in]
+        fixed = any(version >= fix and (version.minor == fix.minor or fix == max(fixes)) for fix in fixes)
+        return version >= Version.parse(self.since) and not fixed
+
+    def covers(self, behaviour_id: str, case: str) -> bool:
+        patterns = (re.escape(each).replace(r"\*", ".*") for each in self.behaviours)
+        return behaviour_id in self.behaviours or any(
+            re.fullmatch(pattern, f"{behaviour_id}[{case}]") for pattern in patterns
+        )
+
+    def explains(self, failure: str) -> bool:
+        return re.search(self.fails_with, failure, re.DOTALL) is not None
+
+    def __str__(self) -> str:
+        return f"{self.id}: {self.summary}"
+
+
+class _File(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    schema_version: Literal[1]
+    issues: tuple[KnownIssue, ...]
+
+
+def load_known_issues(own_files: Iterable[Path] = ()) -> list[KnownIssue]:
+    """The shipped ones, then the user's."""
+    paths = [*sorted(Path(__file__).parent.glob("*.yaml")), *own_files]
+    return [_checked(issue, path) for path in paths for issue in load_config(path, _File).issues]
+
+
+def expected_issues(
+    issues: Iterable[KnownIssue], behaviour_id: str, case: str, versions: Mapping[str, Sequence[Version]]
+) -> list[KnownIssue]:
+    """The issues on record for a test on a cluster that runs `versions` of each component."""
+    return [
+        issue
+        for issue in issues
+        if issue.covers(behaviour_id, case) and any(map(issue.affects, versions.get(issue.component, ())))
+    ]
+
+
+def _checked(issue: KnownIssue, path: Path) -> KnownIssue:
+    try:
+        re.compile(issue.fails_with)
+        issue.affects(Version(1, 0))
+    except re.error as error:
+        raise InputError(f"{path}: failsWith of {issue.id} is no regular expression: {error}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {issue.id}: {error}") from error
+    return issue

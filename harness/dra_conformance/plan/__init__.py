@@ -1,0 +1,1 @@
+"""The test plan, made from the tests themselves."""
