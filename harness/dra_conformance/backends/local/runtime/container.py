@@ -1,0 +1,81 @@
+"""A container that behaves like the suite's test pod without being a process.
+
+It prints its environment and then `ready`. If EXIT_CODE is set it exits with that; otherwise it stays.
+"""
+
+import secrets
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dra_conformance.backends.local.runtime.cdi import environment_of
+from dra_conformance.backends.local.runtime.records import Event, Record, append_record
+from dra_protos import cri_pb2 as cri
+
+_SHELL_USAGE_ERROR = 2
+
+
+class Container:
+    def __init__(
+        self, request: cri.CreateContainerRequest, pod: cri.SandboxConfig, cdi_dir: Path, record: Path
+    ) -> None:
+        config = request.config
+        self.sandbox_id = request.pod_sandbox_id
+        self._pod = pod.metadata
+        self._record_file = record
+        self._devices = tuple(device.name for device in config.cdi_devices)
+        self._environment = {
+            "HOSTNAME": pod.hostname,
+            **{variable.key: variable.value for variable in config.envs},
+            **environment_of(self._devices, cdi_dir),
+        }
+        self.status = cri.ContainerStatus(
+            id=secrets.token_hex(32),
+            metadata=config.metadata,
+            created_at=time.time_ns(),
+            image=config.image,
+            image_ref=config.image.image,
+            labels=config.labels,
+            annotations=config.annotations,
+            log_path=str(Path(pod.log_directory, config.log_path)),
+        )
+        self._record("created")
+
+    def start(self) -> None:
+        self._print([*(f"{key}={value}" for key, value in self._environment.items()), "ready"])
+        self.status.state, self.status.started_at = cri.CONTAINER_RUNNING, time.time_ns()
+        self._record("started")
+        if code := self._environment.get("EXIT_CODE"):
+            self.exit(int(code) % 256 if code.isdecimal() else _SHELL_USAGE_ERROR)
+
+    def exit(self, code: int) -> None:
+        if self.status.state == cri.CONTAINER_RUNNING:
+            self.status.state, self.status.finished_at = cri.CONTAINER_EXITED, time.time_ns()
+            self.status.exit_code, self.status.reason = code, "Error" if code else "Completed"
+            self._record("exited", code)
+
+    def summary(self) -> cri.Container:
+        status = self.status
+        return cri.Container(
+            id=status.id,
+            pod_sandbox_id=self.sandbox_id,
+            metadata=status.metadata,
+            image=status.image,
+            image_ref=status.image_ref,
+            state=status.state,
+            created_at=status.created_at,
+            labels=status.labels,
+            annotations=status.annotations,
+        )
+
+    def _print(self, texts: list[str]) -> None:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z")
+        log = Path(self.status.log_path)
+        log.parent.mkdir(parents=True, exist_ok=True)
+        lines = (line for text in texts for line in text.split("\n"))
+        log.write_text("".join(f"{now} stdout F {line}\n" for line in lines), encoding="utf-8")
+
+    def _record(self, event: Event, exit_code: int | None = None) -> None:
+        pod, name = self._pod, self.status.metadata.name
+        record = Record(time.time(), event, pod.namespace, pod.name, pod.uid, name, self._devices, exit_code)
+        append_record(self._record_file, record)

@@ -1,0 +1,39 @@
+"""What the runtime writes down: a line of JSON for each step in a container's life."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dra_api.errors import InputError
+
+VERSION = 1
+Event = Literal["created", "started", "exited"]
+
+
+class Record(msgspec.Struct, frozen=True, rename="camel"):
+    time: float
+    """Unix seconds."""
+    event: Event
+    namespace: str
+    pod: str
+    pod_uid: str
+    container: str
+    cdi_devices: tuple[str, ...]
+    """As the kubelet passed them, duplicates included."""
+    exit_code: int | None = None
+    version: int = VERSION
+
+
+def append_record(file: Path, record: Record) -> None:
+    with file.open("ab") as stream:
+        stream.write(msgspec.json.encode(record) + b"\n")
+
+
+def read_records(file: Path) -> list[Record]:
+    """Every record so far, oldest first."""
+    *lines, _unfinished = (file.read_bytes() if file.exists() else b"").split(b"\n")
+    records = [msgspec.json.decode(line, type=Record) for line in lines]
+    if any(record.version > VERSION for record in records):
+        raise InputError(f"{file} was written by a newer dra-conformance; upgrade to read it")
+    return records
