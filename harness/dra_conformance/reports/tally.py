@@ -1,0 +1,102 @@
+"""Sorting, naming, merging and counting the verdicts of several runs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from dra_conformance.features import FEATURES, Feature, feature_of
+from dra_conformance.reports.model import Outcome, Report, Verdict, worst
+
+SHOWN_ORDER = (Outcome.PASSED, Outcome.KNOWN_ISSUE, Outcome.FAILED, Outcome.ERROR, Outcome.SKIPPED)
+
+
+@dataclass(frozen=True)
+class Column:
+    """The verdicts of one run, or of several merged."""
+
+    title: str
+    verdicts: Sequence[Verdict]
+
+    def count(self, feature: Feature | None = None) -> Counter[Outcome]:
+        return Counter(each.outcome for each in self.verdicts if feature in (None, feature_of(each.id)))
+
+
+def natural_order(text: str) -> list[tuple[str, int]]:
+    """Puts 1.34.9 before 1.34.10."""
+    return [(word, int(number or -1)) for word, number in re.findall(r"(\D*)(\d*)", text, re.ASCII)]
+
+
+def behaviour_order(behaviour_id: str) -> tuple[int, list[tuple[str, int]]]:
+    feature = feature_of(behaviour_id)
+    return FEATURES.index(feature) if feature in FEATURES else len(FEATURES), natural_order(behaviour_id)
+
+
+def features_in(behaviour_ids: Iterable[str]) -> list[Feature]:
+    return list(dict.fromkeys(map(feature_of, sorted(set(behaviour_ids), key=behaviour_order))))
+
+
+def release_of(report: Report) -> str:
+    server = report.components.get("kube-apiserver")
+    return server.version.removeprefix("v") if server else "unknown"
+
+
+def is_skewed(report: Report) -> bool:
+    """Whether the Kubernetes components were of several versions."""
+    return len({each.version for name, each in report.components.items() if name.startswith("kube")}) > 1
+
+
+def run_names(reports: Sequence[Report]) -> list[str]:
+    """For each report, what sets it apart from the others."""
+    facts = [(each.flavor, each.target, each.backend, release_of(each)) for each in reports]
+    shown: list[int] = []
+    for index in range(4):
+        before = {tuple(fact[i] for i in shown) for fact in facts}
+        if len({tuple(fact[i] for i in (*shown, index)) for fact in facts}) > len(before):
+            shown.append(index)
+    names = [" ".join(fact[i] for i in shown or (0, 1)) for fact in facts]
+    return [
+        f"{name} #{names[:index].count(name) + 1}" if names.count(name) > 1 else name
+        for index, name in enumerate(names)
+    ]
+
+
+def by_run(reports: Sequence[Report]) -> list[Column]:
+    return [Column(name, each.behaviours) for name, each in zip(run_names(reports), reports, strict=True)]
+
+
+def by_release(reports: Iterable[Report]) -> list[Column]:
+    """A column for each release and target, in which a behaviour has its worst outcome of any flavor."""
+    groups: dict[tuple[str, str], dict[str, Verdict]] = {}
+    for report in reports:
+        merged = groups.setdefault((report.target, release_of(report)), {})
+        # Other verdicts of a skewed cluster would blame one release for the bugs of another.
+        skew_only = is_skewed(report)
+        for verdict in report.behaviours:
+            if skew_only and verdict.feature != "version_skew":
+                continue
+            earlier = merged.setdefault(verdict.id, verdict)
+            if worst([earlier.outcome, verdict.outcome]) is not earlier.outcome:
+                merged[verdict.id] = verdict
+    keys = sorted(groups, key=lambda key: (key[0] != "upstream", key[0], natural_order(key[1])))
+    return [Column(f"{release} {target}", list(groups[target, release].values())) for target, release in keys]
+
+
+def in_words(counts: Counter[Outcome]) -> str:
+    """As in `28 passed, 2 known issues`."""
+    nouns = {Outcome.KNOWN_ISSUE: "known issue", Outcome.ERROR: "error"}
+    return ", ".join(
+        plural(counts[outcome], nouns[outcome]) if outcome in nouns else f"{counts[outcome]} {outcome}"
+        for outcome in SHOWN_ORDER
+        if counts[outcome]
+    )
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def first_line(text: str) -> str:
+    """Without control characters, which a cluster's messages could use to drive the terminal."""
+    line = text.strip().partition("\n")[0].rstrip()
+    return "".join(char if char.isprintable() else " " for char in line)

@@ -1,0 +1,184 @@
+"""What a run prints at its end: a table by feature, then a line for everything that did not pass."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from dra_conformance.features import Feature
+from dra_conformance.reports.model import Outcome, Report
+from dra_conformance.reports.tally import (
+    SHOWN_ORDER,
+    Column,
+    behaviour_order,
+    by_run,
+    features_in,
+    first_line,
+    in_words,
+    release_of,
+)
+
+STYLES = {
+    Outcome.PASSED: "green",
+    Outcome.KNOWN_ISSUE: "yellow",
+    Outcome.FAILED: "bold red",
+    Outcome.ERROR: "bold magenta",
+    Outcome.SKIPPED: "dim",
+}
+_GAP = Text("  ")
+_MOST_NAMES = 4
+_MOST_SKIP_REASONS = 12
+_LONGEST_REASON = 300
+
+
+def summary_lines(reports: Sequence[Report]) -> list[str]:
+    return [line.plain for line in _summary(reports, sys.maxsize)]
+
+
+def print_summary(reports: Sequence[Report], console: Console) -> None:
+    print_lines(_summary(reports, console.width if console.is_terminal else sys.maxsize), console)
+
+
+def print_lines(lines: Iterable[Text], console: Console) -> None:
+    for line in lines:
+        console.print(line, soft_wrap=True)
+
+
+def align(rows: Sequence[Sequence[Text]], *, right: bool = False) -> list[Text]:
+    """Rows as the lines of a table. The first column is always flush left."""
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [cell.copy() for cell in row]
+        for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
+            cell.align("right" if right and index else "left", width)
+        lines.append(_GAP.join(cells))
+        lines[-1].rstrip()
+    return lines
+
+
+def _summary(reports: Sequence[Report], width: int) -> Iterator[Text]:
+    columns = by_run(reports)
+    features = features_in(verdict.id for column in columns for verdict in column.verdicts)
+    if features and len({(each.flavor, each.backend, release_of(each)) for each in reports}) == 1:
+        yield from _targets_side_by_side(reports, features)
+    elif features:
+        yield from _features_by_flavor(reports, features, width)
+    problems = [
+        Text.assemble(f"  {column.title}: ", first_line(problem))
+        for column, report in zip(columns, reports, strict=True)
+        for problem in report.problems
+    ]
+    yield from _section("Skipped", "bold", _skip_lines(columns))
+    for title, outcome in (
+        ("Known issues", Outcome.KNOWN_ISSUE),
+        ("Errors", Outcome.ERROR),
+        ("Failures", Outcome.FAILED),
+    ):
+        yield from _section(title, f"bold {STYLES[outcome]}", _reason_lines(columns, outcome))
+    yield from _section("Problems", STYLES[Outcome.FAILED], problems)
+    yield Text()
+    yield from align(
+        [
+            [Text(first_line(f"{column.title}:"), "bold"), Text(_result(column, report))]
+            for column, report in zip(columns, reports, strict=True)
+        ]
+    )
+
+
+def _result(column: Column, report: Report) -> str:
+    return f"{in_words(column.count()) or 'no test was selected'} in {report.seconds:.0f} s"
+
+
+def _targets_side_by_side(reports: Sequence[Report], features: Sequence[Feature]) -> Iterator[Text]:
+    first = reports[0]
+    yield Text(first_line(f"{first.flavor} on Kubernetes {release_of(first)} ({first.backend})"), "bold")
+    yield Text()
+    blocks = [[Text(), *_feature_names(features)]]
+    for report in reports:
+        column = Column(report.target, report.behaviours)
+        outcomes = [each for each in SHOWN_ORDER if column.count()[each] or each is Outcome.PASSED]
+        rows = [[Text(), *(Text(each.removesuffix("-issue"), "bold") for each in outcomes)]]
+        for counts in map(column.count, (*features, None)):
+            cells = (
+                Text(str(counts[each]), STYLES[each]) if counts[each] else Text("-", "dim")
+                for each in outcomes
+            )
+            rows.append([Text(), *cells])
+        blocks.append([Text(f"  {first_line(report.target)}", "bold"), *align(rows, right=True)])
+    yield from align(list(zip(*blocks, strict=True)))
+
+
+def _features_by_flavor(reports: Sequence[Report], features: Sequence[Feature], width: int) -> Iterator[Text]:
+    """A band of rows for each target, folded where the terminal is too narrow."""
+    for target in dict.fromkeys(report.target for report in reports):
+        of_target = [report for report in reports if report.target == target]
+        names = [Text(first_line(target), "bold underline"), *_feature_names(features)]
+        blocks = [names]
+        for column, report in zip(by_run(of_target), of_target, strict=True):
+            head = [Text(first_line(each), "bold") for each in (column.title, release_of(report))]
+            block = [*head, *(_letters(column.count(feature)) for feature in (*features, None))]
+            if len(blocks) > 1 and _width([*blocks, block]) > width:
+                yield from (*align(list(zip(*blocks, strict=True))), Text())
+                blocks = [names]
+            blocks.append(block)
+        yield from (*align(list(zip(*blocks, strict=True))), Text())
+    yield Text(", ".join(f"{each[0]} {each}" for each in SHOWN_ORDER), "dim")
+
+
+def _width(blocks: Sequence[Sequence[Text]]) -> int:
+    return sum(max(cell.cell_len for cell in block) + _GAP.cell_len for block in blocks) - _GAP.cell_len
+
+
+def _feature_names(features: Sequence[Feature]) -> list[Text]:
+    titles = (Text(first_line(feature.title)) for feature in features)
+    return [Text("Feature", "bold"), *titles, Text("Total", "bold")]
+
+
+def _letters(counts: Counter[Outcome]) -> Text:
+    parts = [Text(f"{counts[each]}{each[0]}", STYLES[each]) for each in SHOWN_ORDER if counts[each]]
+    return Text(" ").join(parts) if parts else Text("-", "dim")
+
+
+def _section(title: str, style: str, lines: Sequence[Text]) -> list[Text]:
+    return [Text(), Text(title, style), *lines] if lines else []
+
+
+def _reason_lines(columns: Sequence[Column], outcome: Outcome) -> list[Text]:
+    runs: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for column in columns:
+        for verdict in column.verdicts:
+            if verdict.outcome is outcome:
+                runs[verdict.id, first_line(verdict.reason)].append(column.title)
+    rows = []
+    for behaviour_id, reason in sorted(runs, key=lambda key: behaviour_order(key[0])):
+        text = Text(reason)
+        text.truncate(_LONGEST_REASON, overflow="ellipsis")
+        if len(columns) > 1:
+            text.append(f"  ({_some(runs[behaviour_id, reason])})", "dim")
+        rows.append([Text(f"  {first_line(behaviour_id)}", STYLES[outcome]), text])
+    return align(rows)
+
+
+def _skip_lines(columns: Sequence[Column]) -> list[Text]:
+    skipped: dict[str, set[str]] = defaultdict(set)
+    for column in columns:
+        for verdict in column.verdicts:
+            if verdict.outcome is Outcome.SKIPPED:
+                skipped[first_line(verdict.reason)].add(verdict.id)
+    commonest = sorted(skipped.items(), key=lambda item: (-len(item[1]), item[0]))
+    lines = [
+        Text.assemble(f"  {len(ids):3}  {reason}", (f"  ({_some(sorted(ids, key=behaviour_order))})", "dim"))
+        for reason, ids in commonest[:_MOST_SKIP_REASONS]
+    ]
+    if rest := commonest[_MOST_SKIP_REASONS:]:
+        count = len(set().union(*(ids for _, ids in rest)))
+        lines.append(Text(f"  {count:3}  for other reasons, which report.json gives"))
+    return lines
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return first_line(", ".join(names[:_MOST_NAMES]) + more)
