@@ -46,6 +46,16 @@ class Document:
         except Mismatch as mismatch:
             raise self.error(mismatch.steps, mismatch.message, subject) from None
 
+    def checked(self, strict_type: Any, *, subject: str = "", hint: Hint | None = None) -> dict[str, Any]:
+        """Like `conformed`, but fast, for a struct that refuses unknown fields at every level by itself."""
+        self.refuse_repeated_keys(subject)
+        value: dict[str, Any] = self.value
+        try:
+            msgspec.convert(value, strict_type)
+        except msgspec.ValidationError:
+            value = self.conformed(strict_type, subject=subject, hint=hint)
+        return value
+
     def refuse_repeated_keys(self, subject: str = "") -> None:
         for steps in self.repeated_keys:
             raise self.error(
