@@ -332,6 +332,8 @@ class RuleSpec(Value, frozen=True):
 
 class RuleStatus(Value, frozen=True):
     conditions: tuple[Condition, ...] = ()
+    observed_taint: Taint | None = None
+    """Only in the reference's custom resource."""
 
 
 class DeviceTaintRule(Value, frozen=True):
