@@ -1,0 +1,178 @@
+"""Which pods NoExecute taints evict, and when (KEP-5055). Pure functions."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple, Protocol
+
+from msgspec.structs import replace
+
+from dra_api.types import (
+    AllocatedDevice,
+    DeviceClass,
+    DeviceTaintRule,
+    Metadata,
+    ResourceClaim,
+    ResourceSlice,
+    Taint,
+    Toleration,
+)
+from dra_reference.eviction.devices import DeviceId, TaintIndex
+from dra_reference.taints import NO_EXECUTE, tolerates
+
+
+class PodSpecLike(Protocol):
+    @property
+    def node_name(self) -> str: ...
+
+
+class PodStatusLike(Protocol):
+    @property
+    def phase(self) -> str: ...
+
+
+class PodLike(Protocol):
+    """All that eviction reads of a pod."""
+
+    @property
+    def metadata(self) -> Metadata: ...
+    @property
+    def spec(self) -> PodSpecLike: ...
+    @property
+    def status(self) -> PodStatusLike: ...
+
+
+class Cause(NamedTuple):
+    """One taint on one device that a claim does not tolerate for ever."""
+
+    deadline: datetime
+    taint: Taint
+    rule: DeviceTaintRule | None
+    """None for a taint that the driver published."""
+    device: DeviceId
+    claim: str
+    """`namespace/name`."""
+
+
+class Eviction(NamedTuple):
+    pod: Metadata
+    causes: tuple[Cause, ...]
+    """Never empty; the earliest first."""
+
+    @property
+    def deadline(self) -> datetime:
+        return self.causes[0].deadline
+
+
+class Preview(NamedTuple):
+    """What a rule would do with effect NoExecute."""
+
+    published: tuple[DeviceId, ...]
+    """The selected devices that are in a current slice."""
+    allocated: tuple[DeviceId, ...]
+    """The selected devices that a claim holds, whether or not they are still published."""
+    evictions: tuple[Eviction, ...]
+
+
+def taint_deadline(taint: Taint, tolerations: Iterable[Toleration], now: datetime) -> datetime | None:
+    """When this taint evicts a consumer with these tolerations; None for never.
+
+    `now` stands in for a missing timeAdded.
+    """
+    if taint.effect != NO_EXECUTE:
+        return None
+    limits = []
+    for toleration in tolerations:
+        if tolerates(toleration, taint):
+            # The API ignores tolerationSeconds unless the toleration names NoExecute.
+            if toleration.toleration_seconds is None or toleration.effect != NO_EXECUTE:
+                return None
+            limits.append(max(toleration.toleration_seconds, 0))
+    try:
+        return (taint.time_added or now) + timedelta(seconds=min(limits, default=0))
+    except OverflowError:  # After the year 9999.
+        return None
+
+
+def pod_eviction(
+    pod: PodLike, claims: Iterable[ResourceClaim], taints: TaintIndex, now: datetime
+) -> Eviction | None:
+    """The eviction of a pod for which `claims` are reserved, if one is called for."""
+    if not is_running(pod):
+        return None
+    causes = []
+    for claim in claims:
+        for result in allocated_devices(claim):
+            device = DeviceId.of(result)
+            for taint, rule in taints.on(device):
+                # The allocation's copy of the tolerations counts, because it says which subrequest won.
+                if deadline := taint_deadline(taint, result.tolerations, now):
+                    causes.append(Cause(deadline, taint, rule, device, claim.metadata.key))
+    causes.sort(key=lambda each: (each.deadline, each.device, each.claim, each.taint.key))
+    return Eviction(pod.metadata, tuple(causes)) if causes else None
+
+
+def plan_evictions(
+    pods: Iterable[PodLike],
+    claims: Iterable[ResourceClaim],
+    slices: Iterable[ResourceSlice],
+    rules: Iterable[DeviceTaintRule] = (),
+    classes: Iterable[DeviceClass] = (),
+    *,
+    now: datetime,
+) -> list[Eviction]:
+    """Every eviction that is due or pending, the earliest first. `slices` are as published, not merged."""
+    return _evictions(pods, claims, TaintIndex(slices, rules, classes), now)
+
+
+def preview_rule(
+    rule: DeviceTaintRule,
+    pods: Iterable[PodLike],
+    claims: Iterable[ResourceClaim],
+    slices: Iterable[ResourceSlice],
+    classes: Iterable[DeviceClass] = (),
+    *,
+    now: datetime,
+) -> Preview:
+    """What this rule alone evicts. One with another effect is taken as edited to NoExecute `now`."""
+    if rule.spec.taint.effect != NO_EXECUTE:
+        taint = replace(rule.spec.taint, effect=NO_EXECUTE, time_added=now)
+        rule = replace(rule, spec=replace(rule.spec, taint=taint))
+    claims = list(claims)
+    taints = TaintIndex(slices, [rule], classes, drivers_taints=False)
+    in_use = {DeviceId.of(result) for claim in claims for result in allocated_devices(claim)}
+    return Preview(
+        published=tuple(sorted(taints.published_devices(rule))),
+        allocated=tuple(sorted(device for device in in_use if taints.on(device))),
+        evictions=tuple(_evictions(pods, claims, taints, now)),
+    )
+
+
+def allocated_devices(claim: ResourceClaim) -> tuple[AllocatedDevice, ...]:
+    return claim.status.allocation.devices.results if claim.status.allocation else ()
+
+
+def consumer_uids(claim: ResourceClaim) -> list[str]:
+    """The pods that use a claim, however they came by it: by name, template or extended resource."""
+    return [each.uid for each in claim.status.reserved_for if (each.api_group, each.resource) == ("", "pods")]
+
+
+def is_running(pod: PodLike) -> bool:
+    """Bound to a node, and neither finished nor on its way out. It need not have started yet."""
+    finished = pod.status.phase in ("Succeeded", "Failed")
+    return bool(pod.spec.node_name) and not finished and not pod.metadata.deletion_timestamp
+
+
+def _evictions(
+    pods: Iterable[PodLike], claims: Iterable[ResourceClaim], taints: TaintIndex, now: datetime
+) -> list[Eviction]:
+    reserved = _claims_by_consumer(claims)
+    evictions = (pod_eviction(pod, reserved.get(pod.metadata.uid, ()), taints, now) for pod in pods)
+    return sorted(filter(None, evictions), key=lambda each: (each.deadline, each.pod.key))
+
+
+def _claims_by_consumer(claims: Iterable[ResourceClaim]) -> Mapping[str, list[ResourceClaim]]:
+    reserved: dict[str, list[ResourceClaim]] = {}
+    for claim in claims:
+        for uid in consumer_uids(claim):
+            reserved.setdefault(uid, []).append(claim)
+    return reserved
