@@ -1,9 +1,11 @@
-"""One line of the plan."""
+"""The lines of the plan."""
 
 import msgspec
 
 
 class Entry(msgspec.Struct, frozen=True, rename="camel"):
+    """A test function."""
+
     id: str
     feature: str
     promise: str
@@ -12,3 +14,33 @@ class Entry(msgspec.Struct, frozen=True, rename="camel"):
     """As in `taints/test_rules.py::test_name`."""
     markers: tuple[str, ...]
     """Those of any of its cases."""
+
+
+class Gap(msgspec.Struct, frozen=True):
+    """A behaviour that has no test."""
+
+    id: str
+    promise: str
+    reason: str
+    needs: tuple[str, ...] = ()
+    kep: int | None = None
+    """Where it is not that of the feature."""
+
+
+class Row(msgspec.Struct, frozen=True, rename="camel"):
+    """All that the plan says about one behaviour."""
+
+    id: str
+    feature: str
+    kep: int | None
+    promises: tuple[str, ...]
+    """One for each test, unless they promise the same."""
+    needs: tuple[str, ...]
+    tests: tuple[str, ...] = ()
+    flavors: tuple[str, ...] = ()
+    outcomes: dict[str, str] = {}
+    """By release and target, as in `1.34.3 upstream`."""
+    skipped_because: str = ""
+    """Set when no run on record has judged it."""
+    not_covered: str = ""
+    """Why there is no test."""

@@ -46,10 +46,10 @@ def is_skewed(report: Report) -> bool:
     return len({each.version for name, each in report.components.items() if name.startswith("kube")}) > 1
 
 
-def run_names(reports: Sequence[Report]) -> list[str]:
-    """For each report, what sets it apart from the others."""
+def run_names(reports: Sequence[Report], *, in_full: bool = False) -> list[str]:
+    """For each report, what sets it apart from the others; `in_full`, its flavor, target and release too."""
     facts = [(each.flavor, each.target, each.backend, release_of(each)) for each in reports]
-    shown: list[int] = []
+    shown = [0, 1, 3] if in_full else []
     for index in range(4):
         before = {tuple(fact[i] for i in shown) for fact in facts}
         if len({tuple(fact[i] for i in (*shown, index)) for fact in facts}) > len(before):
@@ -80,6 +80,16 @@ def by_release(reports: Iterable[Report]) -> list[Column]:
                 merged[verdict.id] = verdict
     keys = sorted(groups, key=lambda key: (key[0] != "upstream", key[0], natural_order(key[1])))
     return [Column(f"{release} {target}", list(groups[target, release].values())) for target, release in keys]
+
+
+def reasons(columns: Iterable[Column], outcome: Outcome) -> list[tuple[str, str, list[str]]]:
+    """Each behaviour with that outcome, the first line of its reason, and the columns that share both."""
+    titles: dict[tuple[str, str], list[str]] = {}
+    for column in columns:
+        for verdict in column.verdicts:
+            if verdict.outcome is outcome:
+                titles.setdefault((verdict.id, first_line(verdict.reason)), []).append(column.title)
+    return sorted(((*key, each) for key, each in titles.items()), key=lambda row: behaviour_order(row[0]))
 
 
 def in_words(counts: Counter[Outcome]) -> str:

@@ -17,6 +17,7 @@ from dra_conformance.reports.tally import (
     features_in,
     first_line,
     in_words,
+    reasons,
     release_of,
 )
 
@@ -147,17 +148,12 @@ def _section(title: str, style: str, lines: Sequence[Text]) -> list[Text]:
 
 
 def _reason_lines(columns: Sequence[Column], outcome: Outcome) -> list[Text]:
-    runs: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for column in columns:
-        for verdict in column.verdicts:
-            if verdict.outcome is outcome:
-                runs[verdict.id, first_line(verdict.reason)].append(column.title)
     rows = []
-    for behaviour_id, reason in sorted(runs, key=lambda key: behaviour_order(key[0])):
+    for behaviour_id, reason, runs in reasons(columns, outcome):
         text = Text(reason)
         text.truncate(_LONGEST_REASON, overflow="ellipsis")
         if len(columns) > 1:
-            text.append(f"  ({_some(runs[behaviour_id, reason])})", "dim")
+            text.append(f"  ({_some(runs)})", "dim")
         rows.append([Text(f"  {first_line(behaviour_id)}", STYLES[outcome]), text])
     return align(rows)
 

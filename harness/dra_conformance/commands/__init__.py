@@ -1,0 +1,16 @@
+"""The subcommands of `dra-conformance`."""
+
+import enum
+from pathlib import Path
+
+DEFAULT_REPORT_DIR = Path("dra-reports")
+
+
+class ExitStatus(enum.IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_USAGE = 2
+    """Also: the cluster could not be set up as asked."""
+    NOTHING_JUDGED = 5
+    INTERRUPTED = 130
+    PIPE_CLOSED = 141

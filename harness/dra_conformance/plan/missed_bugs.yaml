@@ -1,0 +1,15 @@
+# Real bugs that no test shows. Those that a test does show are the known issues.
+schemaVersion: 1
+bugs:
+  - id: kubernetes/kubernetes#136269
+    link: https://github.com/kubernetes/kubernetes/issues/136269
+    summary: Under load, the scheduler gives one device to two claims.
+    reason: It is a rare race that no run has hit. The invariant is checked, but nothing provokes the race.
+  - id: kubernetes/kubernetes#133920
+    link: https://github.com/kubernetes/kubernetes/issues/133920
+    summary: Kubelet 1.34.0 deadlocks once its connection to a driver has been idle for 30 minutes.
+    reason: No test waits that long.
+  - id: kubernetes/kubernetes#139017
+    link: https://github.com/kubernetes/kubernetes/pull/139017
+    summary: Scoring fails for a pod that has both allocated and unallocated claims.
+    reason: Only 1.35 and early 1.36 have it, and the suite has not run on those. PRIO-34 states the right result.

@@ -1,0 +1,116 @@
+"""One self-contained Allure page from the results of any number of runs."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dra_api.errors import DraError, InputError
+from dra_conformance.reports.model import Report
+from dra_conformance.reports.tally import run_names
+
+_PACKAGE = "allure@3.18.0"
+_OLDEST_NODE = 20
+_RESULTS = "allure-results"
+
+# Allure has no status for a known issue, so it stands among the skipped tests.
+_CATEGORIES = [
+    {"name": "Failures", "matchedStatuses": ["failed"]},
+    {"name": "Errors: the harness could not tell", "matchedStatuses": ["broken"]},
+    {"name": "Known issues", "matchedStatuses": ["skipped"], "messageRegex": r"[\s\S]*known issue: [\s\S]*"},
+    {"name": "Skipped", "matchedStatuses": ["skipped"], "messageRegex": r"^(?![\s\S]*known issue: )[\s\S]*"},
+]
+# Analytics are switched off as well. This makes the browser refuse any other request, whatever its source.
+_POLICY = "default-src data: blob: 'unsafe-inline' 'unsafe-eval'"
+
+
+def write_page(reports: Mapping[Path, Report], output: Path) -> None:
+    """`reports` by the path of their file, beside which their Allure results lie."""
+    runs = {path.parent / _RESULTS: report for path, report in reports.items()}
+    runs = {folder: report for folder, report in runs.items() if any(folder.glob("*-result.json"))}
+    if not runs:
+        raise InputError(f"these reports have no {_RESULTS} beside them; use --format markdown or table")
+    npx = _find_npx()
+    with tempfile.TemporaryDirectory(prefix="dra-allure-") as name:
+        work = Path(name)
+        merge_results(runs, work / _RESULTS)
+        page = _generate(npx, work).read_bytes()
+    policy = f'<head><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_bytes(page.replace(b"<head>", policy.encode(), 1))
+
+
+def merge_results(runs: Mapping[Path, Report], merged: Path) -> None:
+    """Names each result after its run, or Allure would take the runs for retries and show only the last."""
+    merged.mkdir()
+    environment: list[str] = []
+    names = run_names(list(runs.values()), in_full=True)
+    for name, (folder, report) in zip(names, runs.items(), strict=True):
+        for path in folder.iterdir():
+            if path.name.endswith("-result.json"):
+                (merged / path.name).write_text(json.dumps(_named(_read_result(path), name)))
+            elif path.is_file():
+                shutil.copyfile(path, merged / path.name)
+        versions = ", ".join(f"{key} {component.version}" for key, component in report.components.items())
+        facts = "; ".join([f"{report.backend} backend", versions, *report.problems])
+        environment.append(f"{re.sub(r'[^a-zA-Z0-9.-]+', '_', name)}={json.dumps(facts)[1:-1]}\n")
+    (merged / "environment.properties").write_text("".join(environment))
+    (merged / "categories.json").write_text(json.dumps(_CATEGORIES))
+
+
+def _read_result(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is not an Allure result: {error}; delete it or run again") from error
+
+
+def _named(result: dict[str, Any], run: str) -> dict[str, Any]:
+    labels = [each for each in result.get("labels", ()) if not each["name"].lower().endswith("suite")]
+    features = [each["value"] for each in labels if each["name"] == "feature"]
+    labels += [
+        {"name": "parentSuite", "value": run},
+        *({"name": "suite", "value": each} for each in features),
+    ]
+    return result | {
+        "historyId": f"{run}/{result.get('historyId', '')}",
+        "parameters": [{"name": "run", "value": run}, *result.get("parameters", ())],
+        "labels": labels,
+    }
+
+
+def _find_npx() -> str:
+    node, npx = shutil.which("node"), shutil.which("npx")
+    remedy = (
+        f"install Node.js {_OLDEST_NODE} or later with npm (https://nodejs.org), or use --format markdown"
+    )
+    if not node or not npx:
+        raise DraError(f"the HTML report needs node and npx on PATH; {remedy}")
+    version = subprocess.run([node, "--version"], capture_output=True, text=True, check=False).stdout.strip()
+    if (major := re.match(r"v(\d+)", version)) and int(major[1]) < _OLDEST_NODE:
+        raise DraError(f"Node.js {version} is too old for the HTML report; {remedy}")
+    return npx
+
+
+def _generate(npx: str, work: Path) -> Path:
+    config = {"name": "DRA conformance", "plugins": {"allure2": {"options": {"singleFile": True}}}}
+    (work / "allurerc.json").write_text(json.dumps(config))
+    done = subprocess.run(
+        [npx, "--yes", "--prefer-offline", _PACKAGE, "generate", _RESULTS, "--output", "page"],
+        cwd=work,
+        env=os.environ | {"ALLURE_NO_ANALYTICS": "true", "npm_config_update_notifier": "false"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
+    )
+    page = work / "page" / "index.html"
+    if done.returncode != 0 or not page.exists():
+        tail = "\n".join(done.stdout.decode(errors="replace").strip().splitlines()[-15:])
+        raise DraError(f"`npx {_PACKAGE}` made no page; its first use needs the npm registry\n{tail}")
+    return page

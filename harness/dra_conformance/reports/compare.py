@@ -1,0 +1,72 @@
+"""What changed between two runs, or two sets of runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dra_api.errors import InputError
+from dra_conformance.reports.model import Outcome, Report, Verdict
+from dra_conformance.reports.tally import behaviour_order, first_line, run_names
+
+_BROKEN = (Outcome.KNOWN_ISSUE, Outcome.FAILED)
+KINDS = ("broken", "fixed", "changed", "no longer judged", "newly judged")
+
+
+class Change(NamedTuple):
+    id: str
+    kind: str
+    """One of KINDS."""
+    before: str
+    after: str
+    reason: str
+
+
+class Comparison(NamedTuple):
+    before: str
+    after: str
+    changes: list[Change]
+    unchanged: int
+
+
+def compare(before: Sequence[Report], after: Sequence[Report]) -> list[Comparison]:
+    """Two single runs are compared whatever they are. Of several, those of the same flavor and target."""
+    if len(before) == len(after) == 1:
+        return [_compare_pair(before[0], after[0])]
+    old, new = _by_setup(before), _by_setup(after)
+    if not old.keys() & new.keys():
+        raise InputError("the two sides have no flavor and target in common; name one run on each side")
+    return [_compare_pair(report, new[key]) for key, report in old.items() if key in new]
+
+
+def _by_setup(reports: Sequence[Report]) -> dict[tuple[str, str], Report]:
+    keyed: dict[tuple[str, str], Report] = {}
+    for report in reports:
+        if keyed.setdefault((report.flavor, report.target), report) is not report:
+            raise InputError(
+                f"one side has several runs of {report.flavor} on {report.target}; name a folder with one"
+            )
+    return keyed
+
+
+def _compare_pair(before: Report, after: Report) -> Comparison:
+    old, new = ({verdict.id: verdict for verdict in report.behaviours} for report in (before, after))
+    ids = sorted(old | new, key=behaviour_order)
+    changes = [change for each in ids if (change := _change(each, old.get(each), new.get(each)))]
+    changes.sort(key=lambda change: KINDS.index(change.kind))
+    old_name, new_name = run_names([before, after], in_full=True)
+    return Comparison(old_name, new_name, changes, len(ids) - len(changes))
+
+
+def _change(behaviour_id: str, old: Verdict | None, new: Verdict | None) -> Change | None:
+    before, after = (verdict.outcome if verdict else None for verdict in (old, new))
+    if before is after and (not old or not new or old.issue == new.issue):
+        return None
+    if before is Outcome.PASSED and after in _BROKEN:
+        kind = "broken"
+    elif before in _BROKEN and after is Outcome.PASSED:
+        kind = "fixed"
+    elif bool(before and before.judged) == bool(after and after.judged):
+        kind = "changed"
+    else:
+        kind = "newly judged" if after and after.judged else "no longer judged"
+    reason = next((verdict.reason for verdict in (new, old) if verdict and verdict.reason), "")
+    return Change(behaviour_id, kind, before or "not run", after or "not run", first_line(reason))

@@ -1,0 +1,71 @@
+"""Results as Markdown, for job summaries and the README."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from dra_conformance.reports.model import Outcome, Report
+from dra_conformance.reports.tally import SHOWN_ORDER, Column, by_run, features_in, first_line, reasons
+
+_SIGNS = {
+    Outcome.PASSED: "✅",
+    Outcome.KNOWN_ISSUE: "⚠️",
+    Outcome.FAILED: "❌",
+    Outcome.ERROR: "💥",
+    Outcome.SKIPPED: "⏭️",
+}
+
+
+def escape(text: str) -> str:
+    """Text that stays text, on one line, in a table cell."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", first_line(" ".join(text.split())))
+
+
+def prose(text: str) -> str:
+    """Like `escape`, but what stands in backticks is shown as code."""
+    parts = re.split(r"(`[^`|]+`)", first_line(" ".join(text.split())))
+    return "".join(
+        part if index % 2 else re.sub(r"\S(.*\S)?", lambda words: escape(words[0]), part)
+        for index, part in enumerate(parts)
+    )
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The cells are Markdown already."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
+
+
+def matrix(columns: Sequence[Column]) -> str:
+    """Features by column, with a legend."""
+    features = features_in(verdict.id for column in columns for verdict in column.verdicts)
+    rows = [[escape(each.title), *(_cell(column.count(each)) for column in columns)] for each in features]
+    rows.append(["**Total**", *(_cell(column.count()) for column in columns)])
+    seen = [each for each in SHOWN_ORDER if any(column.count()[each] for column in columns)]
+    legend = ", ".join(f"{_SIGNS[each]} {each.replace('-', ' ')}" for each in seen)
+    head = ["Feature", *(escape(column.title) for column in columns)]
+    return f"{table(head, rows)}\n\nBehaviours: {legend or 'none'}.\n"
+
+
+def findings(reports: Sequence[Report]) -> str:
+    """A list item for each problem, failure, error and known issue."""
+    columns = by_run(reports)
+    sections = {
+        "Problems": [
+            f"- {escape(column.title)}: {escape(first_line(problem))}"
+            for column, report in zip(columns, reports, strict=True)
+            for problem in report.problems
+        ]
+    }
+    titles = {Outcome.FAILED: "Failures", Outcome.ERROR: "Errors", Outcome.KNOWN_ISSUE: "Known issues"}
+    for outcome, title in titles.items():
+        sections[title] = [
+            f"- **{escape(behaviour_id)}** {escape(reason)} ({escape(', '.join(runs))})"
+            for behaviour_id, reason, runs in reasons(columns, outcome)
+        ]
+    return "".join(
+        f"\n### {title}\n\n" + "\n".join(items) + "\n" for title, items in sections.items() if items
+    )
+
+
+def _cell(counts: Counter[Outcome]) -> str:
+    return " ".join(f"{_SIGNS[each]}{counts[each]}" for each in SHOWN_ORDER if counts[each])
