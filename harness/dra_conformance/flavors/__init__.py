@@ -1,1 +1,23 @@
 """Flavors as data: their format, the ones that are shipped, and what each asks of a component."""
+
+from dra_conformance.flavors.catalog import DEFAULT, at_version, load, shipped
+from dra_conformance.flavors.model import Flavor, Override, Scheduling
+from dra_conformance.flavors.promises import obstacle, promised
+from dra_conformance.flavors.resolve import Wanted, runtime_config, served_apis, wanted, wanted_of_reference
+
+__all__ = [
+    "DEFAULT",
+    "Flavor",
+    "Override",
+    "Scheduling",
+    "Wanted",
+    "at_version",
+    "load",
+    "obstacle",
+    "promised",
+    "runtime_config",
+    "served_apis",
+    "shipped",
+    "wanted",
+    "wanted_of_reference",
+]

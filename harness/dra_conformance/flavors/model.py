@@ -17,6 +17,15 @@ class Override(_Config, frozen=True):
     feature_gates: dict[str, bool] = {}
 
 
+class Scheduling(_Config, frozen=True):
+    """Settings of the scheduler. What is unset keeps the scheduler's default."""
+
+    filter_timeout_seconds: float | None = None
+    binding_timeout_seconds: float | None = None
+    reference_plugins: tuple[str, ...] = ()
+    """Further plugins for the reference scheduler to load."""
+
+
 class Flavor(_Config, frozen=True):
     schema_version: Literal[1]
     name: str
@@ -30,9 +39,15 @@ class Flavor(_Config, frozen=True):
     scheduler: Override = Override()
     controller_manager: Override = Override()
     kubelets: tuple[Override, ...] = (Override(), Override())
+    scheduling: Scheduling = Scheduling()
     selects: str = ""
     """A marker expression: the tests that the flavor exists for. Empty: all."""
     promises: tuple[str, ...] = ()
     """Features of which a run must judge at least one test."""
     reconfigures: bool = False
     """Tests may start clusters with other gates and versions, and change them."""
+
+    @property
+    def overrides(self) -> tuple[Override, ...]:
+        """One for each component, the API server's first."""
+        return (self.api_server, self.scheduler, self.controller_manager, *self.kubelets)

@@ -1,0 +1,9 @@
+schemaVersion: 1
+name: dra-off
+description: DRA and its API turned off
+featureGates:
+  DynamicResourceAllocation: false
+apis: []
+kubelets: []
+selects: feature_gates
+promises: [feature_gates]

@@ -1,0 +1,14 @@
+schemaVersion: 1
+name: old-controllers
+description: Scheduler and controller manager one minor behind the API server
+featureGates:
+  DynamicResourceAllocation: true
+  DRAPrioritizedList: true
+  DRADeviceTaints: true
+  DRADeviceTaintRules: true
+apis: [v1, v1beta2, v1beta1, v1alpha3]
+scheduler: {minorsBehind: 1}
+controllerManager: {minorsBehind: 1}
+kubelets: [{minorsBehind: 1}]
+selects: version_skew
+promises: [version_skew]

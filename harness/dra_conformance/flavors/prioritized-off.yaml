@@ -1,0 +1,12 @@
+schemaVersion: 1
+name: prioritized-off
+description: Prioritized lists turned off, and with them the other gates that are on by default
+featureGates:
+  DynamicResourceAllocation: true
+  DRAPrioritizedList: false
+  DRAAdminAccess: false
+  DRAResourceClaimDeviceStatus: false
+apis: [v1, v1beta2, v1beta1]
+kubelets: []
+selects: feature_gates
+promises: [feature_gates]

@@ -1,0 +1,20 @@
+schemaVersion: 1
+name: upgrade
+description: Upgrades, rollbacks and gates turned off and on again, each on a cluster of its own
+featureGates:
+  DynamicResourceAllocation: true
+  DRAAdminAccess: true
+  DRADeviceBindingConditions: true
+  DRADeviceTaintRules: true
+  DRADeviceTaints: true
+  DRAExtendedResource: true
+  DRAPartitionableDevices: true
+  DRAPrioritizedList: true
+  DRAResourceClaimDeviceStatus: true
+  DRASchedulerFilterTimeout: true
+  DRAAdminControlledDeviceAttributes: true
+apis: [v1, v1beta2, v1beta1, v1alpha3]
+kubelets: []
+reconfigures: true
+selects: disruptive and (feature_gates or version_skew)
+promises: [feature_gates, version_skew]
