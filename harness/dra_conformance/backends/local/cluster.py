@@ -1,0 +1,113 @@
+"""A local cluster as any process can use it."""
+
+import contextlib
+import datetime
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from dra_api.errors import DraError
+from dra_api.kinds import NODE, Json, Kind
+from dra_conformance import flavors
+from dra_conformance.backends.base import Ability, Cluster, Description, Role, SetupError, component_name
+from dra_conformance.backends.local import audit, processes, storage
+from dra_conformance.backends.local.kubelet import LocalKubelet, NodeFiles
+from dra_conformance.backends.local.runtime import control
+from dra_conformance.backends.local.site import Site
+
+if TYPE_CHECKING:
+    from dra_driver.control import AgentClient
+
+_LOG_LINES = 60
+
+
+class LocalCluster(Cluster):
+    def __init__(self, description: Description) -> None:
+        super().__init__(description)
+        self._site = msgspec.convert(description.private, Site)
+        self._agents: dict[str, AgentClient] = {}
+        self._agents_lock = threading.Lock()
+        self._own_kubelets: dict[LocalKubelet, processes.ProcessGroup] = {}
+
+    def agent(self, node: str) -> "AgentClient":
+        from dra_driver.control import AgentClient
+
+        with self._agents_lock:
+            if node not in self._agents:
+                self._agents[node] = AgentClient.over_socket(NodeFiles(self._site, node).agent_socket)
+            return self._agents[node]
+
+    def metrics(self, role: Role, node: str | None = None) -> str:
+        name = component_name(role, self.description.target)
+        if role is Role.KUBELET:
+            name = f"kubelet-{node or self.description.kubelets[0].node}"
+        addresses = self._site.addresses | {kubelet.name: kubelet.port for kubelet in self._own_kubelets}
+        return self._site.get(addresses[name], "/metrics")
+
+    def log_tails(self) -> Mapping[str, str]:
+        tails = processes.log_tails(self._site.folder, _LOG_LINES)
+        for group in self._own_kubelets.values():
+            tails |= processes.log_tails(group.folder, _LOG_LINES)
+        return tails
+
+    def check_alive(self) -> None:
+        for folder in (self._site.folder, *(group.folder for group in self._own_kubelets.values())):
+            processes.raise_for_deaths(folder)
+
+    @contextlib.contextmanager
+    def own_kubelet(self, override: flavors.Override | None = None) -> Iterator[LocalKubelet]:
+        """One more node for the length of the block, like the flavor's first unless `override` is given."""
+        if reason := self.description.lacks.get(Ability.OWN_KUBELET):
+            raise SetupError(reason)
+        site, node = self._site, f"node-{secrets.token_hex(3)}"
+        override = override or next(iter(site.flavor.kubelets), flavors.Override())
+        folder = NodeFiles(site, node).folder
+        folder.mkdir()
+        with contextlib.closing(processes.ProcessGroup(folder)) as group:
+            kubelet = LocalKubelet(site, self.client, group, node, override)
+            self._own_kubelets[kubelet] = group
+            try:
+                kubelet.spawn_runtime()
+                kubelet.spawn_agent()
+                kubelet.start()
+                yield kubelet
+            finally:
+                del self._own_kubelets[kubelet]
+                if agent := self._agents.pop(node, None):
+                    agent.close()
+                kubelet.stop(kill=True)
+                with contextlib.suppress(DraError):  # It would hide the error that ended the block.
+                    self.client.resource(NODE).delete(node)
+
+    def runtime_records(self, node: str) -> list[control.Record]:
+        """What has happened to the containers of a node, with the CDI devices of each."""
+        return control.read_records(NodeFiles(self._site, node).records)
+
+    def exit_container(self, node: str, pod_uid: str, container: str | None = None, code: int = 0) -> None:
+        control.exit_container(NodeFiles(self._site, node).runtime_socket, pod_uid, container, code)
+
+    def watched(self, role: Role) -> set[str]:
+        """The kinds, each as `str(kind)`, that a component has listed or watched since it was last started."""
+        name = component_name(role, self.description.target)
+        since = datetime.datetime.fromisoformat(self._site.started[name])
+        return audit.watched(self._site.audit_log, name, since)
+
+    def read_stored(self, kind: Kind, name: str, namespace: str | None = None) -> Json:
+        """The object in etcd, in the shape of its storage version."""
+        return storage.read(self._site, kind, name, namespace)
+
+    def edit_stored(
+        self, kind: Kind, name: str, namespace: str | None, change: Callable[[Json], object]
+    ) -> None:
+        """Let `change` edit the object in etcd, unvalidated, as a newer API server might have stored it."""
+        stored = self.read_stored(kind, name, namespace)
+        change(stored)
+        storage.write(self._site, kind, name, namespace, stored)
+
+    def close(self) -> None:
+        while self._agents:
+            self._agents.popitem()[1].close()
+        super().close()

@@ -1,0 +1,185 @@
+"""One node: a real kubelet, the simulated runtime under it and the driver's agent beside it."""
+
+import sys
+from pathlib import Path
+
+from dra_api.client import Client
+from dra_api.errors import NotFoundError
+from dra_api.kinds import NODE, Json
+from dra_conformance import flavors
+from dra_conformance.backends import readback
+from dra_conformance.backends.base import Component
+from dra_conformance.backends.local import namespaces
+from dra_conformance.backends.local.commands import CLIENT_QPS, Launch, write_config
+from dra_conformance.backends.local.processes import ProcessGroup
+from dra_conformance.backends.local.site import Site, accepts
+
+DRIVER_GROUP = "dra-conformance:drivers"
+
+
+class NodeFiles:
+    """Where a node keeps things. The folder is also what its kubelet sees as /var/lib."""
+
+    def __init__(self, site: Site, node: str) -> None:
+        self.folder = site.folder / node.removeprefix("node-")
+        self.kubelet_dir = self.folder / "kubelet"
+        self.cdi_dir = self.folder / "cdi"
+        self.runtime_socket = self.folder / "runtime.sock"
+        self.agent_socket = self.folder / "agent.sock"
+        self.records = self.folder / "containers.jsonl"
+
+
+class LocalKubelet:
+    """Stopping it leaves the runtime with its containers and the agent with its drivers running."""
+
+    component: Component
+    """As read back at the last start."""
+
+    def __init__(
+        self, site: Site, client: Client, group: ProcessGroup, node: str, override: flavors.Override
+    ) -> None:
+        self.node = node
+        self.override = override
+        self.name = f"kubelet-{node}"
+        self.port = group.reserve_port()
+        self.files = NodeFiles(site, node)
+        self._site, self._client, self._group = site, client, group
+        self._launched: Launch | None = None
+        for folder in (self.files.kubelet_dir, self.files.cdi_dir):
+            folder.mkdir(parents=True)
+
+    def start(self) -> None:
+        """Return once the node is ready."""
+        self.spawn()
+        self.wait_ready()
+
+    def stop(self, *, kill: bool = False) -> None:
+        self._group.stop(self.name, kill=kill)
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    @property
+    def running(self) -> bool:
+        return self._group.has(self.name)
+
+    @property
+    def outdated(self) -> bool:
+        """The flavor has changed for it since it was started."""
+        return self._launch() != self._launched
+
+    def spawn_runtime(self) -> None:
+        files = self.files
+        command = [sys.executable, "-m", f"{__package__}.runtime", f"--socket={files.runtime_socket}"]
+        self._group.spawn(
+            f"runtime-{self.node}", [*command, f"--cdi-dir={files.cdi_dir}", f"--record={files.records}"]
+        )
+
+    def spawn_agent(self) -> None:
+        files = self.files
+        command = [
+            *(sys.executable, "-m", "dra_driver", "agent"),
+            f"--node-name={self.node}",
+            f"--kubeconfig={self._kubeconfig('driver', f'dra-driver:{self.node}', DRIVER_GROUP)}",
+            f"--kubelet-dir={files.kubelet_dir}",
+            f"--cdi-dir={files.cdi_dir}",
+            f"--control-socket={files.agent_socket}",
+        ]
+        self._group.spawn(f"agent-{self.node}", command)
+
+    def spawn(self) -> None:
+        if self.running:
+            return
+        self._launched = self._launch()
+        self._kubeconfig("kubelet", f"system:node:{self.node}", "system:nodes")
+        self._group.wait_until(lambda: accepts(self.files.runtime_socket), f"runtime-{self.node}")
+        self._reset_node()
+        self._group.spawn(self.name, self._launched.command)
+
+    def wait_ready(self) -> None:
+        assert self._launched
+        site, wanted = self._site, self._launched.wanted
+        self._group.wait_until(
+            lambda: self._node_is_ready() and site.answers(self.port, "/healthz"), self.name
+        )
+        if self._group.has(f"agent-{self.node}"):
+            self._group.wait_until(lambda: accepts(self.files.agent_socket), f"agent-{self.node}")
+        self.component = readback.read_component(
+            self.name, site.get(self.port, "/metrics"), wanted.feature_gates
+        )
+        readback.check_component(self.name, self.component, wanted)
+
+    def _kubeconfig(self, name: str, user: str, group: str) -> Path:
+        return self._site.pki.kubeconfig(
+            self.files.folder / f"{name}.kubeconfig", self._site.server, user, group
+        )
+
+    def _reset_node(self) -> None:
+        """Give the Node its address, and take away what an earlier kubelet said about being ready."""
+        status = {
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "conditions": [{"type": "Ready", "status": "Unknown"}],
+        }
+        nodes = self._client.resource(NODE)
+        try:
+            nodes.patch(self.node, {"status": status}, "status")
+        except NotFoundError:
+            nodes.create({"metadata": {"name": self.node}, "status": status})
+
+    def _node_is_ready(self) -> bool:
+        conditions = self._client.resource(NODE).get(self.node)["status"].get("conditions", ())
+        return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
+
+    def _launch(self) -> Launch:
+        binary, wanted = self._site.binary("kubelet", self.override)
+        folder = self.files.folder
+        command = namespaces.confined(
+            folder,
+            binary,
+            f"--config={write_config(folder, 'kubelet', self._config(wanted))}",
+            f"--kubeconfig={folder / 'kubelet.kubeconfig'}",
+            f"--root-dir={self.files.kubelet_dir}",
+            f"--cert-dir={folder / 'pki'}",
+            f"--hostname-override={self.node}",
+            # A kubelet refuses to pick a loopback address, but keeps one that a cloud has given its Node.
+            "--cloud-provider=external",
+        )
+        return Launch(command, wanted)
+
+    def _config(self, wanted: flavors.Wanted) -> Json:
+        pki, folder = self._site.pki, self.files.folder
+        return {
+            "apiVersion": "kubelet.config.k8s.io/v1beta1",
+            "kind": "KubeletConfiguration",
+            "featureGates": {"KubeletInUserNamespace": True} | wanted.feature_gates,
+            "containerRuntimeEndpoint": f"unix://{self.files.runtime_socket}",
+            "address": "127.0.0.1",
+            "port": self.port,
+            "readOnlyPort": 0,
+            "healthzPort": 0,
+            "tlsCertFile": str(pki.serving.certificate),
+            "tlsPrivateKeyFile": str(pki.serving.key),
+            "authentication": {
+                "anonymous": {"enabled": False},
+                "webhook": {"enabled": False},
+                "x509": {"clientCAFile": str(pki.authority.certificate)},
+            },
+            "authorization": {"mode": "Webhook"},
+            "podLogsDir": str(folder / "pod-logs"),
+            "volumePluginDir": str(folder / "volume-plugins"),
+            "kubeAPIQPS": CLIENT_QPS,
+            "kubeAPIBurst": 2 * CLIENT_QPS,
+            "maxPods": 500,
+            # The host is not its to manage, and a full host disk is no reason to evict a test's pod.
+            "cgroupsPerQOS": False,
+            "enforceNodeAllocatable": [],
+            "evictionHard": {"memory.available": "0%"},
+            "failCgroupV1": False,
+            "failSwapOn": False,
+            "imageGCHighThresholdPercent": 100,
+            "localStorageCapacityIsolation": False,
+            "makeIPTablesUtilChains": False,
+            "oomScoreAdj": int(Path("/proc/self/oom_score_adj").read_text()),
+            "resolvConf": "",
+        }

@@ -1,0 +1,216 @@
+"""A local cluster as the process that started it sees it: with the power to stop and change components."""
+
+import contextlib
+import datetime
+import importlib.util
+import secrets
+import shutil
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+
+from dra_api.errors import InputError
+from dra_conformance import binaries, flavors
+from dra_conformance.backends import readback
+from dra_conformance.backends.base import (
+    Ability,
+    Component,
+    Description,
+    Kubelet,
+    Role,
+    Setup,
+    SetupError,
+    component_name,
+)
+from dra_conformance.backends.local import bootstrap, commands, namespaces
+from dra_conformance.backends.local.changes import changed
+from dra_conformance.backends.local.cluster import LocalCluster
+from dra_conformance.backends.local.commands import API_SERVER, Launch
+from dra_conformance.backends.local.kubelet import LocalKubelet
+from dra_conformance.backends.local.pki import CONTEXT
+from dra_conformance.backends.local.processes import ProcessGroup
+from dra_conformance.backends.local.site import Site, accepts, new_private_folder
+
+_CONTROL_PLANE = (Role.API_SERVER, Role.SCHEDULER, Role.EVICTION, Role.CONTROLLERS)
+_NEED_A_KUBELET = (Ability.DRIVER, Ability.RUNTIME, Ability.OWN_KUBELET)
+
+
+@contextlib.contextmanager
+def running_cluster(setup: Setup) -> Iterator["OwnedCluster"]:
+    if sys.platform != "linux":
+        raise SetupError("the local backend runs only on Linux; use --backend kind")
+    if setup.bin_dir:
+        binaries.check_bin_dir(setup.bin_dir)
+    elif reason := flavors.obstacle(setup.flavor):
+        raise InputError(reason)
+    with contextlib.closing(ProcessGroup(new_private_folder())) as group:
+        try:
+            with contextlib.closing(OwnedCluster(setup, group)) as cluster:
+                cluster._bring_up()
+                yield cluster
+        finally:
+            if setup.log_dir and group.folder.exists():
+                shutil.copytree(group.folder / "logs", setup.log_dir, dirs_exist_ok=True)
+
+
+class OwnedCluster(LocalCluster):
+    """Role.KUBELET means all of the flavor's kubelets. On upstream, eviction is the controller manager's."""
+
+    def __init__(self, setup: Setup, group: ProcessGroup) -> None:
+        bin_dir = str(setup.bin_dir.absolute()) if setup.bin_dir else None
+        site = Site(str(group.folder), setup.flavor, bin_dir)
+        site.pki.create()
+        for name in dict.fromkeys(component_name(role, setup.target) for role in _CONTROL_PLANE):
+            over_tls = name.startswith("kube-")
+            site.addresses[name] = group.reserve_port() if over_tls else str(site.folder / f"{name}.sock")
+            if over_tls and name != API_SERVER:
+                site.pki.kubeconfig(site.kubeconfig(name), site.server, f"system:{name}")
+        admin = site.pki.kubeconfig(
+            site.kubeconfig("admin"), site.server, "dra-conformance", "system:masters"
+        )
+        no_kubelets = namespaces.why_forbidden(site.folder)
+        description = Description(
+            backend="local",
+            target=setup.target,
+            run_id=secrets.token_hex(4),
+            kubeconfig=str(admin),
+            context=CONTEXT,
+            components={},
+            kubelets=(),
+            lacks=dict.fromkeys(_NEED_A_KUBELET, no_kubelets) if no_kubelets else {},
+            private=msgspec.to_builtins(site),
+        )
+        super().__init__(description)
+        self._group = group
+        self._launched: dict[str, Launch] = {}
+        self._components: dict[str, Component] = {}
+        self._kubelets: list[LocalKubelet] = []
+
+    @property
+    def flavor(self) -> flavors.Flavor:
+        """With the changes made since the start."""
+        return self._site.flavor
+
+    def pid(self, role: Role) -> int:
+        """Of a control-plane component, to measure what it uses."""
+        return self._group.pid(component_name(role, self.description.target))
+
+    def stop(self, role: Role) -> None:
+        """It stays stopped, also through `reconfigure`, until `start`."""
+        for name in self._names(role):
+            self._group.stop(name)
+
+    def kill(self, role: Role) -> None:
+        for name in self._names(role):
+            self._group.stop(name, kill=True)
+
+    def start(self, role: Role, *, wait: bool = True) -> None:
+        """Start what was stopped or has died. Without `wait`, nothing is read back."""
+        self.kill(role)
+        self._start(self._names(role), wait=wait)
+
+    def reconfigure(
+        self,
+        *roles: Role,
+        gates: Mapping[str, bool] | None = None,
+        kubernetes: str | None = None,
+        apis: tuple[str, ...] | None = None,
+        scheduling: flavors.Scheduling | None = None,
+    ) -> None:
+        """Set gates or the version for some roles, or for all; restart the components that this changes."""
+        site = self._site
+        site.flavor = changed(site.flavor, roles, gates or {}, kubernetes, apis, scheduling)
+        launches = commands.control_plane(site, self.description.target)
+        outdated = [name for name, launch in launches.items() if launch != self._launched[name]]
+        for kubelet, override in zip(self._kubelets, site.flavor.kubelets, strict=False):
+            kubelet.override = override
+        outdated += [kubelet.name for kubelet in self._kubelets if kubelet.outdated]
+        restarting = [name for name in outdated if self._group.has(name)]
+        for name in reversed(restarting):
+            self._group.stop(name, kill=name == API_SERVER)  # It has no state, and takes seconds to drain.
+        self._start(restarting)
+
+    def _bring_up(self) -> None:
+        site, target = self._site, self.description.target
+        launches = commands.control_plane(site, target)
+        if Ability.OWN_KUBELET not in self.description.lacks:
+            for override in site.flavor.kubelets:
+                site.binary("kubelet", override)  # Any download comes before any process.
+        self._group.spawn("etcd", commands.etcd(site), cwd=site.folder)
+        self._group.wait_until(lambda: accepts(site.etcd_socket), "etcd")
+        self._spawn(API_SERVER, launches[API_SERVER])
+        with ThreadPoolExecutor() as meanwhile:
+            manifests = meanwhile.submit(bootstrap.reference_manifests if target == "reference" else list)
+            self._add_kubelets()
+            self._wait_ready(API_SERVER)
+        bootstrap.authorize_drivers(self.client)
+        if target == "reference":
+            for manifest in manifests.result():
+                self.client.apply(manifest)
+            token = bootstrap.reference_token(self.client)
+            site.pki.token_kubeconfig(site.kubeconfig("dra-reference"), site.server, token)
+            self._group.wait_until(lambda: bootstrap.definitions_are_served(self.client), API_SERVER)
+        for kubelet in self._kubelets:
+            if importlib.util.find_spec("dra_driver.__main__"):
+                kubelet.spawn_agent()
+        self._start([*(launches.keys() - {API_SERVER}), *self._names(Role.KUBELET)])
+
+    def _add_kubelets(self) -> None:
+        if Ability.OWN_KUBELET in self.description.lacks:
+            return
+        for number, override in enumerate(self.flavor.kubelets, 1):
+            kubelet = LocalKubelet(self._site, self.client, self._group, f"node-{number}", override)
+            kubelet.spawn_runtime()
+            self._site.addresses[kubelet.name] = kubelet.port
+            self._kubelets.append(kubelet)
+
+    def _names(self, role: Role) -> list[str]:
+        if role is Role.KUBELET:
+            return [kubelet.name for kubelet in self._kubelets]
+        return [component_name(role, self.description.target)]
+
+    def _start(self, names: Collection[str], *, wait: bool = True) -> None:
+        launches = commands.control_plane(self._site, self.description.target)
+        if API_SERVER in names:  # A client that starts before it would back off for seconds.
+            self._spawn(API_SERVER, launches[API_SERVER])
+            if wait:
+                self._wait_ready(API_SERVER)
+        kubelets = [kubelet for kubelet in self._kubelets if kubelet.name in names]
+        clients = [name for name in launches if name in names and name != API_SERVER]
+        for kubelet in kubelets:
+            self._note_start("kubelet")
+            kubelet.spawn()
+        for name in clients:
+            self._spawn(name, launches[name])
+        if wait:
+            for name in clients:
+                self._wait_ready(name)
+            for kubelet in kubelets:
+                kubelet.wait_ready()
+        self.description = msgspec.structs.replace(
+            self.description,
+            components=dict(self._components),
+            kubelets=tuple(Kubelet(kubelet.node, kubelet.component) for kubelet in self._kubelets),
+            private=msgspec.to_builtins(self._site),
+        )
+
+    def _spawn(self, name: str, launch: Launch) -> None:
+        self._launched[name] = launch
+        self._note_start(name)
+        self._group.spawn(name, launch.command)
+
+    def _note_start(self, name: str) -> None:
+        self._site.started[name] = datetime.datetime.now(datetime.UTC).isoformat()
+
+    def _wait_ready(self, name: str) -> None:
+        site, (_, wanted, ready_path) = self._site, self._launched[name]
+        address = site.addresses[name]
+        self._group.wait_until(lambda: site.answers(address, ready_path), name)
+        component = readback.read_component(name, site.get(address, "/metrics"), wanted.feature_gates)
+        readback.check_component(name, component, wanted)
+        self._components[name] = component
+        if name == API_SERVER:
+            self.client.forget_discovery()
+            readback.check_apis(self.client, site.flavor, wanted.version)

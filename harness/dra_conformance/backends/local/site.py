@@ -1,0 +1,126 @@
+"""Where one local cluster lives: its private folder and its addresses."""
+
+import contextlib
+import http.client
+import socket
+import ssl
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from dra_api.errors import UnreachableError
+from dra_conformance import binaries, flavors
+from dra_conformance.backends.local.pki import Pki
+
+# A socket's path ends at 107 bytes, and a driver's sockets lie deep inside the folder.
+_LONGEST_PARENT = 16
+_HIDDEN_FROM_KUBELETS = ("/var/lib", "/var/log")
+_ANSWER_SECONDS = 30
+
+Address = int | str
+"""A TLS port on loopback, or the path of a unix socket."""
+
+
+def new_private_folder() -> Path:
+    parent = str(Path(tempfile.gettempdir()).resolve())
+    usable = len(parent.encode()) <= _LONGEST_PARENT and not parent.startswith(_HIDDEN_FROM_KUBELETS)
+    plain = parent.replace("/", "").isalnum()  # It becomes part of URLs.
+    return Path(tempfile.mkdtemp(prefix="dra-", dir=parent if usable and plain else "/tmp"))
+
+
+class Site(msgspec.Struct, dict=True):
+    """Travels to the test workers as `Description.private`."""
+
+    path: str
+    flavor: flavors.Flavor
+    bin_dir: str | None
+    addresses: dict[str, Address] = {}
+    """By component name."""
+    started: dict[str, str] = {}
+    """When each component was last started, as the audit log writes times."""
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.path)
+
+    @property
+    def server(self) -> str:
+        return f"https://127.0.0.1:{self.addresses['kube-apiserver']}"
+
+    @property
+    def etcd_socket(self) -> Path:
+        return self.folder / "etcd:0"  # etcd 3.4 wants even a socket's name to look like host:port.
+
+    @property
+    def audit_log(self) -> Path:
+        return self.folder / "audit.log"
+
+    @cached_property
+    def pki(self) -> Pki:
+        return Pki(self.folder / "pki")
+
+    def kubeconfig(self, name: str) -> Path:
+        return self.folder / f"{name}.kubeconfig"
+
+    def tool(self, program: str) -> Path:
+        return binaries.find(program, bin_dir=self._bin_dir)
+
+    def binary(self, program: str, override: flavors.Override) -> tuple[Path, flavors.Wanted]:
+        """A component's binary, and what the flavor asks of it. One from `--bin-dir` brings its version."""
+        wanted = flavors.wanted(self.flavor, override)
+        path = binaries.find(program, wanted.kubernetes, bin_dir=self._bin_dir)
+        if path.parent == self._bin_dir:
+            wanted = flavors.wanted(self.flavor, override, binaries.version_of(path))
+        return path, wanted
+
+    def get(self, address: Address, path: str) -> str:
+        """Ask a component as an administrator."""
+        connection = (
+            http.client.HTTPSConnection("127.0.0.1", address, timeout=_ANSWER_SECONDS, context=self._tls)
+            if isinstance(address, int)
+            else _UnixConnection(address, timeout=_ANSWER_SECONDS)
+        )
+        try:
+            with contextlib.closing(connection):
+                connection.request("GET", path)
+                response = connection.getresponse()
+                text = response.read().decode(errors="replace")
+        except (OSError, http.client.HTTPException) as error:
+            raise UnreachableError(f"cannot get {path} from {address}: {error}") from error
+        if response.status != 200:
+            raise UnreachableError(f"cannot get {path} from {address}: {response.status} {text.strip()}")
+        return text
+
+    def answers(self, address: Address, path: str) -> bool:
+        try:
+            self.get(address, path)
+        except UnreachableError:
+            return False
+        return True
+
+    @property
+    def _bin_dir(self) -> Path | None:
+        return Path(self.bin_dir) if self.bin_dir else None
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return self.pki.admin_tls()
+
+
+def accepts(path: Path) -> bool:
+    """Whether a server listens on a unix socket."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
+class _UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path: str, *, timeout: float) -> None:
+        super().__init__("localhost", timeout=timeout)
+        self._path = path
+
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(self.timeout)
+        self.sock.connect(self._path)
