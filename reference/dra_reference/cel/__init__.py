@@ -1,0 +1,18 @@
+"""Device selectors: CEL with Kubernetes' quantity, semver, list and regex functions.
+
+Importing this package costs nothing. The CEL runtime is loaded when the first expression is compiled.
+"""
+
+from dra_reference.cel.errors import CompileError, EvaluationError, SelectorError
+from dra_reference.cel.reads import Lookalikes, Reads
+from dra_reference.cel.selector import CompiledSelector, compile_selector
+
+__all__ = [
+    "CompileError",
+    "CompiledSelector",
+    "EvaluationError",
+    "Lookalikes",
+    "Reads",
+    "SelectorError",
+    "compile_selector",
+]

@@ -1,0 +1,93 @@
+"""The protobuf messages that we exchange with the CEL runtime, which ships no Python classes for them.
+
+The syntax tree is the part of `cel.expr` that we read or change. Other fields pass through untouched.
+"""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+Expr = Any
+
+_PACKAGE = "dra"
+# Field name: (number, type). A list marks a repeated field.
+_MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
+    "Ordered": {"kind": (1, "string"), "text": (2, "string")},
+    "Envelope": {"checked": (2, "Checked")},
+    "Checked": {"expr": (4, "Expr")},
+    "Expr": {
+        "id": (2, "int64"),
+        "constant": (3, "Constant"),
+        "ident": (4, "Ident"),
+        "select": (5, "Select"),
+        "call": (6, "Call"),
+        "list": (7, "List"),
+        "map": (8, "Map"),
+        "loop": (9, "Loop"),
+    },
+    "Constant": {"bool": (2, "bool"), "int": (3, "int64"), "string": (6, "string"), "bytes": (7, "bytes")},
+    "Ident": {"name": (1, "string")},
+    "Select": {"operand": (1, "Expr"), "field": (2, "string"), "test_only": (3, "bool")},
+    "Call": {"target": (1, "Expr"), "function": (2, "string"), "args": (3, ["Expr"])},
+    "List": {"elements": (1, ["Expr"])},
+    "Map": {"entries": (2, ["Entry"])},
+    "Entry": {"key": (3, "Expr"), "value": (4, "Expr")},
+    "Loop": {
+        "variable": (1, "string"),
+        "range": (2, "Expr"),
+        "accumulator": (3, "string"),
+        "initial": (4, "Expr"),
+        "condition": (5, "Expr"),
+        "step": (6, "Expr"),
+        "result": (7, "Expr"),
+        "second_variable": (8, "string"),
+    },
+}
+
+
+def _build_pool() -> Any:
+    file = descriptor_pb2.FileDescriptorProto(name="dra_selectors.proto", package=_PACKAGE)
+    for name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=name)
+        for field_name, (number, declared) in fields.items():
+            field = message.field.add(name=field_name, number=number)
+            field.label = field.LABEL_REPEATED if isinstance(declared, list) else field.LABEL_OPTIONAL
+            type_name = declared[0] if isinstance(declared, list) else declared
+            if type_name in _MESSAGES:
+                field.type, field.type_name = field.TYPE_MESSAGE, f".{_PACKAGE}.{type_name}"
+            else:
+                field.type = getattr(field, f"TYPE_{type_name.upper()}")
+    pool: Any = descriptor_pool.Default()  # type: ignore[no-untyped-call,unused-ignore]
+    pool.Add(file)
+    return pool
+
+
+_POOL = _build_pool()
+ORDERED = f"{_PACKAGE}.Ordered"
+Ordered: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(ORDERED))
+"""A quantity or a version at run time. The text is canonical, so CEL's own `==` is right."""
+Envelope: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(f"{_PACKAGE}.Envelope"))
+"""A serialized, type-checked expression."""
+
+
+def kind_of(expr: Expr) -> str:
+    return next((field.name for field, _ in expr.ListFields() if field.name != "id"), "")
+
+
+def operands(expr: Expr) -> list[Expr]:
+    """The direct children of anything but a loop, whose children each have their own scope."""
+    match kind_of(expr):
+        case "select":
+            return [expr.select.operand]
+        case "call":
+            return [expr.call.target, *expr.call.args] if expr.call.HasField("target") else [*expr.call.args]
+        case "list":
+            return [*expr.list.elements]
+        case "map":
+            return [part for entry in expr.map.entries for part in (entry.key, entry.value)]
+    return []
+
+
+def is_binding(loop: Any) -> bool:
+    """`cel.bind(name, value, body)` is a loop over nothing whose accumulator is the name."""
+    return kind_of(loop.range) == "list" and not loop.range.list.elements

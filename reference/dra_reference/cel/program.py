@@ -1,0 +1,91 @@
+"""Compiles an expression and runs it on a device."""
+
+import re
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from google.protobuf.message import DecodeError
+
+from dra_api.errors import InputError
+from dra_api.types import Attribute, Device
+from dra_reference.cel import library
+from dra_reference.cel.environments import CHECKER, RUNTIME
+from dra_reference.cel.errors import CompileError, EvaluationError
+from dra_reference.cel.messages import Envelope
+from dra_reference.cel.paths import trace
+from dra_reference.cel.reads import Name, spellings
+from dra_reference.cel.sizes import MAX_TURNS, check_sizes
+
+T = TypeVar("T")
+
+MAX_EXPRESSION_BYTES = 10240
+
+# The runtime calls back into Python while it holds locks of its own, so let one thread in at a time.
+_LOCK = threading.Lock()
+
+
+class Program:
+    def __init__(self, expression: str) -> None:
+        if len(expression.encode(errors="replace")) > MAX_EXPRESSION_BYTES:
+            raise CompileError(f"the expression is longer than {MAX_EXPRESSION_BYTES} bytes")
+        try:
+            with _LOCK:
+                checked = CHECKER.compile(expression)
+                if (result := checked.return_type().name()) not in ("BOOL", "DYN"):
+                    raise CompileError(f"a selector must give a bool, not {result.lower()}")
+                envelope = Envelope.FromString(checked.serialize())
+                check_sizes(envelope.checked.expr)
+                self.reads = trace(envelope.checked.expr)
+                self._runnable = RUNTIME.deserialize(envelope.SerializeToString())
+        except (DecodeError, RecursionError):
+            raise CompileError("the expression is nested too deeply") from None
+        except RuntimeError as error:
+            raise CompileError(_plain(str(error))) from None
+
+    def run(self, driver: str, device: Device) -> bool:
+        try:
+            variables = self._variables(driver, device)
+            with _LOCK:
+                result = self._runnable.eval(data=variables)
+                kind, value = result.type().name(), result.value()
+        except (RuntimeError, ValueError, InputError) as error:
+            raise EvaluationError(_plain(str(error))) from None
+        # An error comes back as a value, and a truthy one.
+        if kind != "BOOL":
+            raise EvaluationError(_plain(value) if kind == "ERROR" else f"got {kind.lower()}, not a bool")
+        return bool(value)
+
+    def _variables(self, driver: str, device: Device) -> dict[str, Any]:
+        def table(entries: Mapping[str, T], names: tuple[Name, ...], convert: Callable[[T], Any]) -> Any:
+            domains: dict[str, dict[str, Any]] = {}
+            for key in entries if self.reads.everything else spellings(names, driver):
+                if key in entries:
+                    domain, _, name = key.rpartition("/")
+                    domains.setdefault(domain or driver, {})[name] = convert(entries[key])
+            return domains
+
+        fields = {
+            "driver": driver,
+            "allowMultipleAllocations": device.allow_multiple_allocations,
+            "attributes": table(device.attributes, self.reads.attributes, _attribute_value),
+            "capacity": table(device.capacity, self.reads.capacities, lambda c: library.quantity(c.value)),
+        }
+        return {"device": fields, **{f"device.{name}": value for name, value in fields.items()}}
+
+
+def _attribute_value(attribute: Attribute) -> Any:
+    if attribute.version is not None:
+        return library.semver(attribute.version)
+    for value in (attribute.int, attribute.bool, attribute.string):
+        if value is not None:
+            return value
+    raise ValueError("an attribute has no value of a known type")
+
+
+def _plain(message: str) -> str:
+    """The runtime's first complaint on one line, without its status codes."""
+    message = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$| \(in container ''\)", "", message.partition("\n")[0])
+    message = re.sub(r"^ERROR: <input>:(\d+):(\d+): (.*)", r"\3 (at \1:\2)", message)
+    message = re.sub(r'^Key not found in map : "(.*)"', r"no such key: \1", message)
+    return message.replace("Iteration budget exceeded", f"its loops take more than {MAX_TURNS:,} turns")
