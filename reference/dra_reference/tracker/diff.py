@@ -34,7 +34,7 @@ def _device_facts(device: Device) -> Iterator[tuple[str, str]]:
         policy = f" with policy {_json(capacity.request_policy)}" if capacity.request_policy else ""
         yield f"capacity {name}", f" = {capacity.value}{policy}"
     for taint in device.taints:
-        since = f" since {taint.time_added:%Y-%m-%dT%H:%M:%SZ}" if taint.time_added else ""
+        since = f" since {msgspec.to_builtins(taint.time_added)}" if taint.time_added else ""
         yield "taint", f" {format_taint(taint)}{since}"
     for field, value in msgspec.to_builtins(device).items():
         if field not in ("name", "attributes", "capacity", "taints"):
