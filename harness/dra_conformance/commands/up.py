@@ -1,0 +1,88 @@
+"""`dra-conformance up`: a local cluster with the fake driver, to try things on by hand."""
+
+import argparse
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import get_args
+
+from dra_api.errors import DraError, InputError
+from dra_api.kinds import CLASS, Json
+from dra_conformance import backends, binaries, flavors
+from dra_conformance.backends.base import Ability, Cluster, Setup, Target
+from dra_conformance.commands import ExitStatus
+from dra_driver.config import DriverConfig, PoolConfig
+
+DRIVER = "gpu.example.com"
+_MODELS = (("large", "80Gi"), ("large", "80Gi"), ("small", "16Gi"), ("small", "16Gi"))
+_CHECK_SECONDS = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Standard output gets one line, the path of the kubeconfig, once everything is ready."
+    add = parser.add_argument
+    add("--flavor", default=flavors.DEFAULT, metavar="NAME|FILE", help="(default: %(default)s)")
+    add("--target", choices=get_args(Target), default="upstream", help="(default: %(default)s)")
+    add("--kubernetes", metavar="VERSION", help="such as 1.33 or 1.34.0 (default: the flavor's)")
+    add("--bin-dir", type=Path, metavar="DIR", help="binaries that replace the downloaded ones")
+    add("--log-dir", type=Path, metavar="DIR", help="where to leave the components' logs at the end")
+
+
+def run(args: argparse.Namespace) -> int:
+    flavor = flavors.at_version(flavors.load(args.flavor), args.kubernetes)
+    if obstacle := flavors.obstacle(flavor):
+        raise InputError(obstacle)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    _tell(f"Starting {flavor.name} on Kubernetes {flavor.kubernetes}, target {args.target}.")
+    setup = Setup(flavor, target=args.target, bin_dir=args.bin_dir, log_dir=args.log_dir)
+    with backends.start(setup) as cluster:
+        offer = _offer_devices(cluster)
+        kubeconfig = cluster.description.kubeconfig
+        _tell(f"Kubernetes {cluster.version} is ready. {offer}\nIn another shell:\n")
+        _tell(f"  export KUBECONFIG={shlex.quote(kubeconfig)}")
+        kinds = "nodes,resourceslices" if cluster.client.served_versions(CLASS) else "nodes"
+        _tell(f"  {_kubectl(cluster)} get {kinds}\n")
+        _tell("Containers are simulated, so any image will do. Ctrl-C removes the cluster.")
+        try:
+            print(kubeconfig, flush=True)
+            while True:
+                time.sleep(_CHECK_SECONDS)
+                cluster.check_alive()
+        except KeyboardInterrupt:
+            return ExitStatus.OK
+
+
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _offer_devices(cluster: Cluster) -> str:
+    """Says what there is to claim."""
+    if not cluster.client.served_versions(CLASS):
+        return "It does not serve the DRA API."
+    selector = {"cel": {"expression": f"device.driver == '{DRIVER}'"}}
+    cluster.client.resource(CLASS).create({"metadata": {"name": DRIVER}, "spec": {"selectors": [selector]}})
+    description = cluster.description
+    if Ability.DRIVER in description.lacks or not description.kubelets:
+        return f"It has no devices: {description.lacks.get(Ability.DRIVER, 'the flavor has no kubelet')}."
+    devices = tuple(_device(index, *each) for index, each in enumerate(_MODELS))
+    for kubelet in description.kubelets:
+        takes_plugins = kubelet.component.feature_gates.get("DynamicResourceAllocation", True)
+        config = DriverConfig(name=DRIVER, pools=(PoolConfig(devices=devices),))
+        cluster.agent(kubelet.node).start_plugin(config, wait=takes_plugins)
+    return f"Each node has {len(devices)} devices of class {DRIVER}, with a model and a memory size."
+
+
+def _device(index: int, model: str, memory: str) -> Json:
+    attributes = {"index": {"int": index}, "model": {"string": model}}
+    return {"name": f"gpu-{index}", "attributes": attributes, "capacity": {"memory": {"value": memory}}}
+
+
+def _kubectl(cluster: Cluster) -> str:
+    try:
+        return shlex.quote(str(binaries.kubectl(cluster.version.release)))
+    except DraError:  # Offline, the user's own will do.
+        return "kubectl"
