@@ -87,7 +87,8 @@ class Peer:
 
     def call(self, method: str, answer_seconds: float | None = _ANSWER_SECONDS, /, **params: object) -> Any:
         id = next(self._ids)
-        self._pending[id] = future = Future()
+        future: Future[_Message | None] = Future()
+        self._pending[id] = future
         try:
             self._send(_Message(id, method, params))
             answer = None if self.closed.is_set() and not future.done() else future.result(answer_seconds)

@@ -36,7 +36,7 @@ def slice_specs(
 
 
 def keep_taint_times(spec: Json, stored: Iterable[Json]) -> Json:
-    """`spec` with the times that its taints have in the `stored` specs, or a write would restart deadlines."""
+    """`spec` with the times that its taints have in `stored`, or a write would restart deadlines."""
     times = {
         _taint_identity(device, taint): {"timeAdded": taint["timeAdded"]}
         for each in stored

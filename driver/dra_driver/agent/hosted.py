@@ -1,0 +1,121 @@
+"""One plugin as the agent sees it. `dra_driver.control.Plugin` calls, and documents, these methods."""
+
+import contextlib
+import os
+import signal
+import threading
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dra_api.errors import InputError
+from dra_api.kinds import Json
+from dra_driver.agent.journal import Journal
+from dra_driver.agent.zygote import Zygote
+from dra_driver.cdi import SpecDirectory
+from dra_driver.config import DriverConfig, PoolConfig
+from dra_driver.node import Node
+from dra_driver.rpc import DisconnectedError, DriverError, Peer
+from dra_driver.state import Fault, Health, Method, PluginState
+
+
+class _Process(NamedTuple):
+    peer: Peer
+    pid: int
+
+
+class HostedPlugin:
+    def __init__(self, node: Node, zygote: Zygote, config: DriverConfig, instance: str) -> None:
+        self.config = config
+        self._instance = instance
+        self._zygote = zygote
+        self._journal = Journal(SpecDirectory(node.cdi_dir, config.name))
+        self._health: dict[str, dict[str, Health]] = {}
+        self._process: _Process | None = None
+        self._lock = threading.RLock()
+
+    def start(self, service: bool) -> None:
+        with self._lock:
+            if self._running():
+                raise InputError(f"driver {self.config.name} is running already")
+            peer = Peer(self._zygote.spawn(), f"driver {self.config.name}", self._journal)
+            peer.start(on_close=self._journal.process_ended)
+            self._process = _Process(peer, peer.call("create", config=self.config, instance=self._instance))
+            self._journal.process_started(self._process.pid)
+            try:
+                self._drive("set_health", health=self._health)
+                self._drive("register", service=service)
+                self._drive("publish")
+            except BaseException:
+                self.stop()
+                raise
+
+    def stop(self) -> None:
+        with self._lock:
+            if self._running():
+                with contextlib.suppress(DisconnectedError):
+                    self._drive("stop")
+                self.kill()
+
+    def kill(self) -> None:
+        with self._lock:
+            if process := self._running():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGKILL)
+                process.peer.closed.wait()
+
+    def start_service(self) -> None:
+        self._drive("start_service")
+
+    def stop_service(self) -> None:
+        self._drive("stop_service")
+
+    def set_pools(self, pools: tuple[PoolConfig, ...]) -> None:
+        with self._lock:
+            config = replace(self.config, pools=pools)
+            config.__post_init__()
+            self.config = config
+            if self._running():
+                self._drive("set_pools", pools=pools)
+
+    def sync(self) -> None:
+        self._drive("sync")
+
+    def set_health(self, pool: str, health: dict[str, Health]) -> None:
+        if not self.config.health:
+            raise InputError(f"driver {self.config.name} has no health service; set `health` in its config")
+        with self._lock:
+            self._health.setdefault(pool, {}).update(health)
+            if self._running():
+                self._drive("set_health", health=self._health)
+
+    def set_device_status(self, namespace: str, claim: str, entries: list[Json]) -> None:
+        self._drive("set_device_status", namespace=namespace, claim=claim, entries=entries)
+
+    def start_device_plugin(self, resource: str, devices: list[str]) -> None:
+        self._drive("start_device_plugin", resource=resource, devices=devices)
+
+    def stop_device_plugin(self) -> None:
+        self._drive("stop_device_plugin")
+
+    def add_fault(self, fault: Fault) -> None:
+        if (fault.claim or fault.in_response) and fault.method not in ("prepare", "unprepare"):
+            raise InputError(f"{fault.method} is not about claims; leave out `claim` and `in_response`")
+        if fault.error == "" or (fault.times is not None and fault.times < 1):
+            raise InputError("a failure needs an error text, and `times` of at least 1")
+        self._journal.add_fault(fault)
+
+    def clear_faults(self, method: Method | None) -> None:
+        self._journal.clear_faults(method)
+
+    def state(self, after: int = -1, seconds: float = 0) -> PluginState:
+        return self._journal.state(after, seconds)
+
+    def _running(self) -> _Process | None:
+        return self._process if self._process and not self._process.peer.closed.is_set() else None
+
+    def _drive(self, action: str, /, **params: object) -> None:
+        with self._lock:
+            if not (process := self._running()):
+                raise DriverError(f"driver {self.config.name} is not running; start it first")
+            process.peer.call("drive", action=action, params=params)

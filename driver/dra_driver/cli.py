@@ -1,0 +1,101 @@
+"""The `dra-driver` command. Each mode imports what it needs, so that `relay` starts at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dra_api.errors import DraError, InputError
+
+if TYPE_CHECKING:
+    from dra_driver.node import Node
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        match arguments:
+            case ["agent", *rest]:
+                _agent(rest)
+            case ["relay", *rest]:
+                _relay(rest)
+            case _:
+                _standalone(arguments)
+    except DraError as error:
+        print(f"dra-driver: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _standalone(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="dra-driver",
+        description="Run a fake DRA driver on one node, until interrupted. SIGHUP reads the pools again.",
+        epilog="`dra-driver agent` hosts drivers for tests, and `dra-driver relay` connects to one.",
+    )
+    parser.add_argument(
+        "--config", type=Path, required=True, metavar="FILE", help="the driver and its devices"
+    )
+    parser.add_argument("--publish-only", action="store_true", help="keep the slices, and serve no kubelet")
+    _add_node_options(parser)
+    options = parser.parse_args(arguments)
+
+    from dra_api.documents import load_config
+    from dra_driver import standalone
+    from dra_driver.config import DriverConfig
+
+    config = load_config(options.config, DriverConfig)
+    standalone.run(_node(options), config, options.config, publish_only=options.publish_only)
+
+
+def _agent(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="dra-driver agent", description="Host fake drivers on one node, as told through a socket."
+    )
+    parser.add_argument("--control-socket", type=Path, required=True, metavar="PATH")
+    _add_node_options(parser)
+    options = parser.parse_args(arguments)
+
+    from dra_driver.agent.server import serve
+
+    serve(_node(options), options.control_socket)
+
+
+def _relay(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="dra-driver relay", description="Join standard input and output to an agent's socket."
+    )
+    parser.add_argument("--control-socket", type=Path, required=True, metavar="PATH")
+    options = parser.parse_args(arguments)
+
+    from dra_driver.relay import relay
+
+    relay(options.control_socket)
+
+
+def _add_node_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--node-name", default=os.environ.get("NODE_NAME"), metavar="NAME", help="default: $NODE_NAME")
+    add("--kubeconfig", type=Path, metavar="FILE", help="default: the pod's credentials, else kubectl's")
+    add("--kubelet-dir", type=Path, default="/var/lib/kubelet", metavar="DIR", help="default: %(default)s")
+    add("--cdi-dir", type=Path, default="/var/run/cdi", metavar="DIR", help="default: %(default)s")
+
+
+def _node(options: argparse.Namespace) -> "Node":
+    import logging
+
+    from dra_api.client import Client
+    from dra_driver.node import Node
+
+    if not options.node_name:
+        raise InputError("name the node with --node-name or $NODE_NAME")
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    if "KUBERNETES_SERVICE_HOST" in os.environ and not (options.kubeconfig or os.environ.get("KUBECONFIG")):
+        client = Client.in_cluster(user_agent="dra-driver")
+    else:
+        client = Client.from_kubeconfig(options.kubeconfig, user_agent="dra-driver")
+    return Node(options.node_name, client, options.kubelet_dir.absolute(), options.cdi_dir.absolute())

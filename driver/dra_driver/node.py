@@ -1,0 +1,37 @@
+"""The node that a driver runs on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dra_api.client import Client
+from dra_api.errors import InputError
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    client: Client
+    kubelet_dir: Path
+    """The kubelet's --root-dir, under the path by which the kubelet knows it."""
+    cdi_dir: Path
+
+    def registration_socket(self, driver: str, instance: str) -> Path:
+        return self._socket("plugins_registry", driver, instance)
+
+    def service_socket(self, driver: str, instance: str) -> Path:
+        return self._socket("plugins", driver, instance)
+
+    def device_plugin_socket(self, driver: str, instance: str) -> Path:
+        return self._socket("device-plugins", driver, instance)
+
+    def make_directories(self) -> None:
+        for directory in (self.kubelet_dir / "plugins_registry", self.kubelet_dir / "plugins", self.cdi_dir):
+            try:
+                directory.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(
+                    f"cannot make {directory}: {error.strerror}; check --kubelet-dir and --cdi-dir"
+                ) from error
+
+    def _socket(self, folder: str, driver: str, instance: str) -> Path:
+        return self.kubelet_dir / folder / (f"{driver}_{instance}.sock" if instance else f"{driver}.sock")

@@ -1,0 +1,171 @@
+"""The gRPC services that a kubelet calls: registration, prepare and unprepare, and health."""
+
+import contextlib
+import queue
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import grpc
+import msgspec
+
+from dra_api.errors import DraError
+from dra_api.kinds import CLAIM, Json
+from dra_api.types import ResourceClaim
+from dra_driver.cdi import SpecDirectory, devices_of
+from dra_driver.config import DriverConfig, Service
+from dra_driver.node import Node
+from dra_driver.observer import Gate
+from dra_driver.state import ClaimRef, Health, Method
+from dra_protos import (
+    dra_v1_pb2,
+    dra_v1_pb2_grpc,
+    dra_v1beta1_pb2,
+    dra_v1beta1_pb2_grpc,
+    health_pb2,
+    health_pb2_grpc,
+    registration_pb2,
+    registration_pb2_grpc,
+)
+
+HealthByPool = Mapping[str, Mapping[str, Health]]
+
+# The two versions have the same messages, but for v1's share_id.
+_STUBS: dict[Service, tuple[Any, Any]] = {
+    "v1": (dra_v1_pb2, dra_v1_pb2_grpc),
+    "v1beta1": (dra_v1beta1_pb2, dra_v1beta1_pb2_grpc),
+}
+_HEALTH_REPEAT_SECONDS = 10  # The kubelet distrusts a report after 30 s.
+
+
+class RegistrationService(registration_pb2_grpc.RegistrationServicer):
+    def __init__(self, gate: Gate, config: DriverConfig, endpoint: str) -> None:
+        self._gate = gate
+        services = [f"{version}.DRAPlugin" for version in config.services]
+        services += ["v1alpha1.DRAResourceHealth"] if config.health else []
+        self._info = registration_pb2.PluginInfo(
+            type="DRAPlugin", name=config.name, endpoint=endpoint, supported_versions=services
+        )
+
+    def add_to(self, server: grpc.Server) -> None:
+        registration_pb2_grpc.add_RegistrationServicer_to_server(self, server)
+
+    def GetInfo(
+        self, request: registration_pb2.InfoRequest, context: grpc.ServicerContext
+    ) -> registration_pb2.PluginInfo:
+        with self._gate.enter(context, "get_info", "v1"):
+            return self._info
+
+    def NotifyRegistrationStatus(
+        self, request: registration_pb2.RegistrationStatus, context: grpc.ServicerContext
+    ) -> registration_pb2.RegistrationStatusResponse:
+        with self._gate.enter(context, "notify_registration", "v1") as admission:
+            if not request.plugin_registered:
+                admission.error = f"the kubelet refused the plugin: {request.error}"
+            return registration_pb2.RegistrationStatusResponse()
+
+
+class ClaimService:
+    """One version of DRAPlugin."""
+
+    def __init__(self, gate: Gate, node: Node, config: DriverConfig, version: Service) -> None:
+        self._gate = gate
+        self._client = node.client
+        self._config = config
+        self._version = version
+        self._specs = SpecDirectory(node.cdi_dir, config.name)
+        self._messages, self._stubs = _STUBS[version]
+
+    def add_to(self, server: grpc.Server) -> None:
+        self._stubs.add_DRAPluginServicer_to_server(self, server)
+
+    def NodePrepareResources(self, request: Any, context: grpc.ServicerContext) -> Any:
+        return self._messages.PreparedResponse(claims=self._each("prepare", self._prepare, request, context))
+
+    def NodeUnprepareResources(self, request: Any, context: grpc.ServicerContext) -> Any:
+        answers = self._each("unprepare", self._unprepare, request, context)
+        return self._messages.UnpreparedResponse(claims=answers)
+
+    def _each(
+        self, method: Method, handle: Callable[[ClaimRef], Json], request: Any, context: grpc.ServicerContext
+    ) -> dict[str, Json]:
+        claims = [ClaimRef(claim.namespace, claim.name, claim.uid) for claim in request.claims]
+        answers: dict[str, Json] = {}
+        with self._gate.enter(context, method, self._version, claims) as admission:
+            for claim in claims:
+                try:
+                    if admission.fault and admission.fault.claim in (None, claim.name, claim.uid):
+                        raise DraError(admission.fault.error)
+                    answers[claim.uid] = handle(claim)
+                except (DraError, OSError) as error:
+                    admission.error = str(error)
+                    answers[claim.uid] = {"error": admission.error}
+        return answers
+
+    def _prepare(self, wanted: ClaimRef) -> Json:
+        claims = self._client.resource(CLAIM, wanted.namespace, version=self._config.api_version)
+        claim = msgspec.convert(claims.get(wanted.name), ResourceClaim)
+        if claim.metadata.uid != wanted.uid:
+            raise DraError(f"claim {claim.metadata.key} has been replaced")
+        allocation = claim.status.allocation
+        devices = allocation and devices_of(self._config.name, wanted.name, wanted.uid, allocation.devices)
+        if not devices:
+            raise DraError(f"claim {claim.metadata.key} has no device of {self._config.name}")
+        return {
+            "devices": [
+                {
+                    # A container names only the parent, and the kubelet compares names as they are.
+                    "request_names": [device.parent_request],
+                    "pool_name": device.pool,
+                    "device_name": device.device,
+                    "cdi_device_ids": [cdi_name],
+                    **({"share_id": device.share_id} if self._version == "v1" else {}),
+                }
+                for device, cdi_name in zip(devices, self._specs.write(wanted.uid, devices), strict=True)
+            ]
+        }
+
+    def _unprepare(self, claim: ClaimRef) -> Json:
+        self._specs.remove(claim.uid)
+        return {}
+
+
+class HealthService(health_pb2_grpc.DRAResourceHealthServicer):
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._health: HealthByPool = {}
+        self._watchers: set[queue.SimpleQueue[None]] = set()
+
+    def add_to(self, server: grpc.Server) -> None:
+        health_pb2_grpc.add_DRAResourceHealthServicer_to_server(self, server)
+
+    def report(self, health: HealthByPool) -> None:
+        self._health = health
+        for watcher in self._watchers.copy():
+            watcher.put(None)
+
+    def NodeWatchResources(
+        self, request: health_pb2.WatchRequest, context: grpc.ServicerContext
+    ) -> Iterator[health_pb2.HealthReport]:
+        wake: queue.SimpleQueue[None] = queue.SimpleQueue()
+        with self._gate.enter(context, "watch_health", "v1alpha1"):
+            context.add_callback(lambda: wake.put(None))
+        self._watchers.add(wake)
+        try:
+            while context.is_active():
+                yield health_pb2.HealthReport(devices=self._devices())
+                with contextlib.suppress(queue.Empty):
+                    wake.get(timeout=_HEALTH_REPEAT_SECONDS)
+        finally:
+            self._watchers.remove(wake)
+
+    def _devices(self) -> Sequence[health_pb2.DeviceHealth]:
+        return [
+            health_pb2.DeviceHealth(
+                device=health_pb2.DeviceIdentifier(pool_name=pool, device_name=device),
+                health=health_pb2.HealthStatus.Value(health.upper()),
+                last_updated_time=int(time.time()),
+            )
+            for pool, devices in self._health.items()
+            for device, health in devices.items()
+        ]

@@ -1,0 +1,84 @@
+"""`dra-driver --config FILE`: one driver in the foreground, logging what it does."""
+
+import itertools
+import logging
+import queue
+import signal
+from pathlib import Path
+
+import msgspec
+
+from dra_api.documents import load_config
+from dra_api.errors import DraError, InputError
+from dra_driver.config import DriverConfig
+from dra_driver.driver import Driver
+from dra_driver.node import Node
+from dra_driver.publisher import Publisher
+from dra_driver.state import Call, Outcome, PublisherState
+
+log = logging.getLogger(__name__)
+
+
+class _Logger:
+    """An observer that lets every call through."""
+
+    def __init__(self) -> None:
+        self._ids = itertools.count(1)
+        self._open: dict[int, Call] = {}
+        self._published = PublisherState()
+
+    def begin(self, call: Call) -> int:
+        id = next(self._ids)
+        self._open[id] = call
+        return id
+
+    def admit(self, id: int) -> None:
+        return None
+
+    def end(self, id: int, outcome: Outcome, error: str) -> None:
+        if call := self._open.pop(id, None):
+            log.info("%s", msgspec.structs.replace(call, id=id, outcome=outcome, error=error))
+
+    def published(self, state: PublisherState) -> None:
+        before, self._published = self._published, state
+        if writes := state.writes - before.writes:
+            log.info("wrote %d ResourceSlice%s through %s", writes, "s"[: writes - 1], state.api_version)
+        # An error of the first sync ends the command, which prints it.
+        for problem in (*(state.errors if before.syncs else ()), *state.dropped):
+            if problem not in (*before.errors, *before.dropped):
+                log.warning("%s", problem)
+
+
+def run(node: Node, config: DriverConfig, config_file: Path, *, publish_only: bool) -> None:
+    """Until SIGINT or SIGTERM, and then withdraw the slices. SIGHUP reads the pools again."""
+    if not (publish_only or (node.kubelet_dir / "plugins_registry").is_dir()):
+        raise InputError(
+            f"no kubelet uses {node.kubelet_dir}; pass its --root-dir as --kubelet-dir, or --publish-only"
+        )
+    signals: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, frame: signals.put(received))
+
+    driver = Driver(node, config, _Logger())
+    try:
+        if not publish_only:
+            node.make_directories()
+            driver.register()
+        driver.publish()
+        count = sum(len(pool.devices) for pool in config.pools)
+        log.info("%s offers %d devices on %s; Ctrl-C withdraws them", config.name, count, node.name)
+        while signals.get() == signal.SIGHUP:
+            _reload(driver, config, config_file)
+    finally:
+        driver.stop()
+    Publisher(node, config).withdraw()
+
+
+def _reload(driver: Driver, running: DriverConfig, config_file: Path) -> None:
+    try:
+        config = load_config(config_file, DriverConfig)
+        if msgspec.structs.replace(config, pools=running.pools) != running:
+            raise InputError(f"{config_file}: only pools can change without a restart")
+        driver.set_pools(config.pools)
+    except DraError as error:
+        log.error("%s", error)
