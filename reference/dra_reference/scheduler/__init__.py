@@ -1,0 +1,28 @@
+"""The scheduler. These names are what a plugin is written with; `plugins.maintenance` is a worked example."""
+
+from dra_reference.scheduler.framework import (
+    Check,
+    Filter,
+    Interest,
+    Plugin,
+    Reservation,
+    Settings,
+    Unfit,
+    Wait,
+    Wake,
+)
+from dra_reference.scheduler.objects import Node, Pod
+
+__all__ = [
+    "Check",
+    "Filter",
+    "Interest",
+    "Node",
+    "Plugin",
+    "Pod",
+    "Reservation",
+    "Settings",
+    "Unfit",
+    "Wait",
+    "Wake",
+]

@@ -1,0 +1,246 @@
+"""The scheduler's decisions. It opens no connection and starts no thread; `service` does that around it."""
+
+import itertools
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import msgspec
+import prometheus_client as prometheus
+
+from dra_api.client import Client
+from dra_api.errors import ConflictError, DraError, NotFoundError
+from dra_api.kinds import NODE, POD, Kind
+from dra_reference.events import Recorder
+from dra_reference.gates import QUEUEING_HINTS
+from dra_reference.scheduler.framework import Interest, Plugin, Settings, Write
+from dra_reference.scheduler.objects import Node, Pod
+from dra_reference.scheduler.queue import Queue
+from dra_reference.scheduler.search import NEW_NODES, Chosen, Rejected, Waiting, choose_node
+from dra_reference.scheduler.writes import commit, report_unscheduled
+
+log = logging.getLogger(__name__)
+
+_FIRST_BACKOFF_SECONDS = 0.05
+_LONGEST_BACKOFF_SECONDS = 5.0
+_LONGEST_MESSAGE = 4096
+
+
+class Writer(Protocol):
+    def __call__(self, write: Write, then: Callable[[Exception | None], None]) -> None:
+        """Run `write` elsewhere. Later call `then` on the scheduler's thread, with what it raised."""
+
+
+class Scheduler:
+    """Changes and attempts take turns on one thread, so an attempt sees a cluster that stands still."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        plugins: Sequence[Plugin],
+        writer: Writer,
+        recorder: Recorder,
+        registry: prometheus.CollectorRegistry,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.queue = Queue(clock)
+        self._settings = settings
+        self._plugins = plugins
+        self._write = writer
+        self._recorder = recorder
+        self._clock = clock
+        self._interests: dict[Kind, list[tuple[str, Interest]]] = defaultdict(list, {POD: [], NODE: []})
+        for plugin in plugins:
+            for interest in plugin.interests():
+                self._interests[interest.kind].append((plugin.name, interest))
+        self._nodes: dict[str, Node] = {}
+        self._node_order: list[str] = []
+        self._next_node = 0
+        self._pods: dict[str, Pod] = {}
+        """By UID, as plugins were told of them: with the assumed node, if there is one."""
+        self._assumed: dict[str, str] = {}
+        self._failures: Counter[str] = Counter()
+        self._attempts = _attempt_counters(settings.scheduler_name, registry)
+        self._durations = prometheus.Histogram(
+            "scheduler_scheduling_algorithm_duration_seconds",
+            "Time taken to choose a node, or to find that there is none.",
+            buckets=[0.001 * 2**power for power in range(15)],
+            registry=registry,
+        )
+        pending = prometheus.Gauge("scheduler_pending_pods", "Pods without a node.", registry=registry)
+        pending.set_function(lambda: len(self.queue))
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """What has to be watched."""
+        return list(self._interests)
+
+    def handle(self, kind: Kind, old: Any, new: Any) -> None:
+        """Take in one change. `old` is None for an addition, `new` for a deletion."""
+        if kind == POD:
+            self._handle_pod(old, new)
+        elif kind == NODE:
+            self._handle_node(old, new)
+        else:
+            self._tell_plugins(kind, old, new)
+
+    def attempt(self) -> bool:
+        """Try the next pod that is due. False if there is none."""
+        pod = self.queue.pop()
+        if pod is None:
+            return False
+        started = self._clock()
+        order = itertools.chain(self._node_order[self._next_node :], self._node_order[: self._next_node])
+        try:
+            outcome = choose_node(pod, self._plugins, self._nodes, order)
+            seconds = self._clock() - started
+            match outcome:
+                case Waiting():
+                    self._wait(pod, outcome)
+                    return True
+                case Rejected():
+                    self._reject(pod, outcome, seconds)
+                case Chosen():
+                    self._place(pod, outcome)
+            self._durations.observe(seconds)
+        except Exception as error:  # A faulty plugin must not stop other pods.
+            self._fail(pod, error)
+        return True
+
+    def _handle_pod(self, old: Pod | None, new: Pod | None) -> None:
+        pod = new or old
+        assert pod is not None
+        uid = pod.metadata.uid
+        if new is None or pod.spec.node_name:
+            self._assumed.pop(uid, None)
+        ours = pod.spec.scheduler_name == self._settings.scheduler_name
+        if new and ours and not (pod.spec.node_name or pod.metadata.deletion_timestamp):
+            self.queue.put(pod)
+        else:
+            self.queue.remove(uid)
+            self._failures.pop(uid, None)
+        self._show(uid, _on_node(new, self._assumed[uid]) if new and uid in self._assumed else new)
+
+    def _show(self, uid: str, pod: Pod | None) -> None:
+        old = self._pods.pop(uid, None)
+        if pod:
+            self._pods[uid] = pod
+        if old or pod:
+            self._tell_plugins(POD, old, pod)
+
+    def _handle_node(self, old: Node | None, new: Node | None) -> None:
+        if old == new:
+            return
+        if new:
+            self._nodes[new.metadata.name] = new
+            if old is None:
+                self._node_order.append(new.metadata.name)
+                self.queue.wake(NEW_NODES, True)
+        elif old:
+            del self._nodes[old.metadata.name]
+            self._node_order.remove(old.metadata.name)
+        self._tell_plugins(NODE, old, new)
+
+    def _tell_plugins(self, kind: Kind, old: object, new: object) -> None:
+        for plugin, interest in self._interests.get(kind, ()):
+            try:
+                wake = interest.handle(old, new)
+            except Exception:
+                log.exception("plugin %s failed on a change of %s", plugin, kind)
+                wake = True
+            self.queue.wake(plugin, wake if QUEUEING_HINTS in self._settings.gates else True)
+
+    def _wait(self, pod: Pod, waiting: Waiting) -> None:
+        wait = waiting.wait
+        log.debug("%s waits: %s", pod.metadata.key, wait.message)
+        if wait.event_reason:
+            self._recorder.record(POD, pod.metadata, wait.event_reason, wait.message)
+        self.queue.reject(pod.metadata.uid, [waiting.plugin])
+        self.queue.done(pod.metadata.uid, retry_after=wait.seconds)
+
+    def _reject(self, pod: Pod, rejected: Rejected, seconds: float) -> None:
+        uid, message = pod.metadata.uid, rejected.message[:_LONGEST_MESSAGE]
+        log.debug("%s is unschedulable: %s", pod.metadata.key, message)
+        self._attempts["unschedulable"].inc()
+        self._recorder.record(POD, pod.metadata, "FailedScheduling", message, type="Warning")
+        self.queue.reject(uid, rejected.plugins)
+
+        def write(client: Client) -> None:
+            report_unscheduled(client, pod, "Unschedulable", message)
+            if rejected.remedy:
+                rejected.remedy(client)
+
+        def then(error: Exception | None) -> None:
+            if error:
+                log.info("cannot record why %s is unschedulable: %s", pod.metadata.key, error)
+                self._back_off(uid)
+            else:
+                # A pod whose attempts are long rests longer, so that it cannot crowd out the others.
+                self.queue.done(uid, rest=4 * seconds)
+
+        self._write(write, then)
+
+    def _place(self, pod: Pod, chosen: Chosen) -> None:
+        uid, node = pod.metadata.uid, chosen.node.metadata.name
+        # Starting after the last choice spreads pods over the nodes.
+        self._next_node = self._node_order.index(node) + 1
+        reserved = {
+            name: made for name, check in chosen.checks.items() if (made := check.reserve(chosen.node))
+        }
+        delayed_by = [name for name, reservation in reserved.items() if reservation.delays_binding]
+        self.queue.reject(uid, delayed_by)
+        self._assumed[uid] = node
+        self._show(uid, _on_node(pod, node))
+
+        def then(error: Exception | None) -> None:
+            for name, reservation in reserved.items():
+                self.queue.wake(name, reservation.finish())
+            if not (error or delayed_by):
+                # The pod stays busy and assumed until its binding comes back through the watch.
+                log.debug("bound %s to %s", pod.metadata.key, node)
+                self._attempts["scheduled"].inc()
+                message = f"Successfully assigned {pod.metadata.key} to {node}"
+                self._recorder.record(POD, pod.metadata, "Scheduled", message)
+                return
+            if self._assumed.pop(uid, None):
+                self._show(uid, _on_node(self._pods[uid], ""))
+            if error:
+                self._fail(pod, error)
+            else:
+                self.queue.done(uid)
+
+        self._write(lambda client: commit(client, pod, node, list(reserved.values())), then)
+
+    def _fail(self, pod: Pod, error: Exception) -> None:
+        self._attempts["error"].inc()
+        if isinstance(error, ConflictError | NotFoundError):
+            log.debug("%s lost a race: %s", pod.metadata.key, error)
+            self._back_off(pod.metadata.uid)
+            return
+        expected = isinstance(error, DraError)
+        log.warning("cannot schedule %s: %s", pod.metadata.key, error, exc_info=None if expected else error)
+        message = (str(error) if expected else f"a plugin failed: {error!r}")[:_LONGEST_MESSAGE]
+        self._recorder.record(POD, pod.metadata, "FailedScheduling", message, type="Warning")
+        self._write(
+            lambda client: report_unscheduled(client, pod, "SchedulerError", message),
+            lambda _: self._back_off(pod.metadata.uid),
+        )
+
+    def _back_off(self, uid: str) -> None:
+        seconds = min(_FIRST_BACKOFF_SECONDS * 2 ** min(self._failures[uid], 16), _LONGEST_BACKOFF_SECONDS)
+        if uid in self._pods:
+            self._failures[uid] += 1
+        self.queue.done(uid, retry_after=seconds, rest=seconds)
+
+
+def _on_node(pod: Pod, node: str) -> Pod:
+    return Pod(pod.metadata, msgspec.structs.replace(pod.spec, node_name=node), pod.status)
+
+
+def _attempt_counters(profile: str, registry: prometheus.CollectorRegistry) -> dict[str, prometheus.Counter]:
+    attempts = prometheus.Counter(
+        "scheduler_schedule_attempts", "Attempts to schedule a pod.", ["profile", "result"], registry=registry
+    )
+    return {result: attempts.labels(profile, result) for result in ("scheduled", "unschedulable", "error")}

@@ -1,0 +1,131 @@
+"""What a scheduler plugin is.
+
+Everything runs on the scheduler's one thread, so a plugin needs no lock. The exceptions are the methods
+that are given a client: they write to the API server from other threads, and must not touch its state.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from dra_api.client import Client
+from dra_api.kinds import Json, Kind
+from dra_reference.gates import Gates
+from dra_reference.scheduler.objects import Node, Pod
+
+Wake = bool | Collection[str]
+"""Which of the pods that a plugin rejected are worth another attempt: all, none, or those with these UIDs."""
+
+Write = Callable[[Client], object]
+
+
+@dataclass(frozen=True)
+class Settings:
+    gates: Gates
+    scheduler_name: str = "default-scheduler"
+    filter_timeout: float = 10
+    binding_timeout: float = 600
+
+
+@dataclass(frozen=True)
+class Interest:
+    """A kind that a plugin needs watched. The scheduler watches the union of these, pods and nodes."""
+
+    kind: Kind
+    handle: Callable[[Any, Any], Wake]
+    """Gets the old and the new object, one of which may be None, and says whom the change can help.
+
+    Pods, nodes, claims, classes and slices arrive as typed values, other kinds as dicts. A pod arrives
+    with its node as soon as that is chosen, and again without it if the binding fails.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class Unfit:
+    """Why a pod cannot go to a node, or to any. It ends up in the PodScheduled condition."""
+
+    message: str
+    everywhere: bool = False
+    """Stop looking: no node may be chosen."""
+    remedy: Write | None = None
+    """Done if the pod finds no node at all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """The pod is not ready to be judged. That is no failed attempt, and its condition stays as it is."""
+
+    message: str
+    seconds: float | None = None
+    """Try again after this long, even without an event."""
+    event_reason: str = ""
+    """Set it to show the message as an Event."""
+
+
+class Reservation:
+    """What a plugin has set aside for a pod whose node is chosen."""
+
+    delays_binding = False
+    """Do not bind after `write`. The pod is tried again when the plugin wakes it."""
+
+    def write(self, client: Client) -> None:
+        """Store it, before the pod is bound. Raise a DraError to abandon the attempt."""
+
+    def undo(self, client: Client) -> None:
+        """Take back as much as `write` stored, because the attempt failed."""
+
+    def finish(self) -> Wake:
+        """The writes are over, whether they succeeded or not."""
+        return False
+
+
+class Check:
+    """One plugin's view of the nodes during one attempt."""
+
+    best_score = 0
+    """No node scores higher. The search ends early once a node has every check's best score."""
+
+    def judge(self, node: Node) -> Unfit | int:
+        """Scores may have any scale: over the nodes that fit, they are stretched to run from 0 to 100."""
+        raise NotImplementedError
+
+    def reserve(self, node: Node) -> Reservation | None:
+        """Called with the chosen node."""
+        return None
+
+
+class Filter(Check):
+    """A check without preferences, made from a function that returns the reason against a node."""
+
+    def __init__(self, objection: Callable[[Node], str | None]) -> None:
+        self._objection = objection
+
+    def judge(self, node: Node) -> Unfit | int:
+        message = self._objection(node)
+        return Unfit(message) if message else 0
+
+
+class Plugin:
+    """Subclass it, and register the class in the entry point group `dra_reference.plugins`."""
+
+    name: ClassVar[str]
+    weight: ClassVar[int] = 1
+    """Of its scores, beside those of other plugins."""
+    crds: ClassVar[Sequence[Json]] = ()
+    """For `dra-reference manifests --plugin NAME` to print."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def interests(self) -> Sequence[Interest]:
+        """A new node and a change of the pod itself are always heeded. Anything else must be declared."""
+        return ()
+
+    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check | Unfit | Wait | None:
+        """Called once for each attempt. None means that the plugin has nothing to say about this pod."""
+        raise NotImplementedError
+
+
+def on_change(*parts: Callable[[Any], object]) -> Callable[[Any, Any], Wake]:
+    """A handler that wakes all pods when an update changes one of these parts of an object."""
+    return lambda old, new: bool(old and new) and any(part(old) != part(new) for part in parts)

@@ -1,0 +1,131 @@
+"""Pods and nodes, cut down to what scheduling depends on.
+
+Two versions that differ in nothing else compare equal, so heartbeats and container states cause no work.
+"""
+
+from dra_api.quantity import Quantity
+from dra_api.types import Condition, Metadata, NodeSelector, NodeSelectorTerm, Taint, Toleration, Value
+from dra_reference.nodes import NodeView
+
+
+class NodeSpec(Value, frozen=True):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+
+
+class NodeStatus(Value, frozen=True):
+    allocatable: dict[str, Quantity] = {}
+
+
+class Node(Value, frozen=True):
+    metadata: NodeView
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+
+class Resources(Value, frozen=True):
+    requests: dict[str, Quantity] = {}
+
+
+class Port(Value, frozen=True):
+    host_port: int = 0
+
+
+class Container(Value, frozen=True):
+    resources: Resources = Resources()
+    ports: tuple[Port, ...] = ()
+    restart_policy: str = ""
+
+
+class Present(Value, frozen=True):
+    """A field of which only the presence matters."""
+
+
+class Volume(Value, frozen=True):
+    persistent_volume_claim: Present | None = None
+    ephemeral: Present | None = None
+
+
+class SpreadConstraint(Value, frozen=True):
+    when_unsatisfiable: str = ""
+
+
+class PreferredTerm(Value, frozen=True):
+    weight: int
+    preference: NodeSelectorTerm
+
+
+_HARD = "requiredDuringSchedulingIgnoredDuringExecution"
+_SOFT = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+class NodeAffinity(Value, frozen=True, rename={"required": _HARD, "preferred": _SOFT}):
+    required: NodeSelector | None = None
+    preferred: tuple[PreferredTerm, ...] = ()
+
+
+class LabelRequirement(Value, frozen=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class LabelSelector(Value, frozen=True):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[LabelRequirement, ...] = ()
+
+
+class PodTerm(Value, frozen=True):
+    topology_key: str
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+
+
+class PodAffinity(Value, frozen=True, rename={"required": _HARD}):
+    required: tuple[PodTerm, ...] = ()
+
+
+class Affinity(Value, frozen=True):
+    node_affinity: NodeAffinity = NodeAffinity()
+    pod_affinity: PodAffinity = PodAffinity()
+    pod_anti_affinity: PodAffinity = PodAffinity()
+
+
+class SchedulingGate(Value, frozen=True):
+    name: str
+
+
+class PodClaim(Value, frozen=True):
+    """An entry of `spec.resourceClaims` or of `status.resourceClaimStatuses`."""
+
+    name: str
+    resource_claim_name: str = ""
+
+
+class PodSpec(Value, frozen=True):
+    scheduler_name: str = "default-scheduler"
+    node_name: str = ""
+    priority: int = 0
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources = Resources()
+    overhead: dict[str, Quantity] = {}
+    volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[PodClaim, ...] = ()
+
+
+class PodStatus(Value, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+    resource_claim_statuses: tuple[PodClaim, ...] = ()
+
+
+class Pod(Value, frozen=True):
+    metadata: Metadata
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()

@@ -1,0 +1,42 @@
+"""Plugins that look at the pod alone."""
+
+from collections.abc import Iterator, Mapping
+
+from dra_reference.gates import DRA
+from dra_reference.scheduler.framework import Plugin, Unfit, Wait
+from dra_reference.scheduler.objects import LabelSelector, Node, Pod, PodSpec
+
+
+class SchedulingGates(Plugin):
+    name = "scheduling-gates"
+
+    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Wait | None:
+        gates = [gate.name for gate in pod.spec.scheduling_gates]
+        return Wait(f"it has scheduling gates: {', '.join(gates)}") if gates else None
+
+
+class Unsupported(Plugin):
+    """Ignoring a requirement would put a pod where it cannot run, so the pod stays pending and is told why."""
+
+    name = "unsupported"
+
+    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Unfit | None:
+        if pod.spec.resource_claims and DRA not in self.settings.gates:
+            return Unfit(f"the pod has resource claims, but feature gate {DRA} is disabled in the scheduler")
+        if missing := " or ".join(_unimplemented(pod.spec)):
+            return Unfit(f"dra-reference does not implement {missing}; give this pod to kube-scheduler")
+        return None
+
+
+def _unimplemented(spec: PodSpec) -> Iterator[str]:
+    if any(volume.persistent_volume_claim or volume.ephemeral for volume in spec.volumes):
+        yield "persistent volumes"
+    if any(
+        port.host_port for container in spec.containers + spec.init_containers for port in container.ports
+    ):
+        yield "host ports"
+    if any(each.when_unsatisfiable == "DoNotSchedule" for each in spec.topology_spread_constraints):
+        yield "topology spread constraints with DoNotSchedule"
+    terms = spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required
+    if any(term.namespace_selector not in (None, LabelSelector()) for term in terms):
+        yield "pod affinity that selects namespaces by label"

@@ -1,0 +1,110 @@
+"""Writing allocations and reservations. All of this runs on the writers' threads."""
+
+import contextlib
+
+import msgspec
+
+from dra_api.client import Client
+from dra_api.errors import ApiError, ConflictError, NotFoundError
+from dra_api.kinds import CLAIM, Json
+from dra_api.resource import Resource
+from dra_api.types import Allocation, ResourceClaim
+from dra_reference.scheduler.objects import Pod
+from dra_reference.scheduler.writes import insist, read_back
+
+FINALIZER = "resource.kubernetes.io/delete-protection"
+
+
+class ClaimWriter:
+    """Reserves one claim for one pod, allocating it in the same write if an allocation is given."""
+
+    def __init__(self, claim: ResourceClaim, pod: Pod, allocation: Allocation | None = None) -> None:
+        self.claim = claim
+        self.allocation = allocation
+        self.outdated: set[str] = set()
+        """The claim's resource versions that are known to have a successor."""
+        self._consumer = {"resource": "pods", "name": pod.metadata.name, "uid": pod.metadata.uid}
+        self._started = False
+
+    def write(self, client: Client) -> None:
+        self._started = True
+        if self.allocation:
+            self._allocate(client, self.allocation)
+        else:
+            self._join(client)
+
+    def undo(self, client: Client) -> None:
+        if self._started:
+            self.release(client, deallocate=self.allocation is not None)
+
+    def release(self, client: Client, *, deallocate: bool) -> None:
+        """Drop the pod's reservation. If asked, and nobody else has one, also free the devices."""
+        while stored := self._read(client):
+            status = stored.get("status") or {}
+            consumers = status.get("reservedFor") or []
+            others = [each for each in consumers if each["uid"] != self._consumer["uid"]]
+            change: Json = {"reservedFor": others or None} if others != consumers else {}
+            if deallocate and not others and self._is_the_allocation(status.get("allocation")):
+                change |= {"allocation": None, "devices": None}
+            if not change:
+                return
+            with contextlib.suppress(ConflictError, NotFoundError):
+                self._patch(client, stored["metadata"]["resourceVersion"], {"status": change}, "status")
+                return
+
+    def _allocate(self, client: Client, allocation: Allocation) -> None:
+        metadata = self.claim.metadata
+        version = metadata.resource_version
+        status = {"allocation": msgspec.to_builtins(allocation), "reservedFor": [self._consumer]}
+        try:
+            # The finalizer comes first, so that a claim never vanishes while it holds devices.
+            if FINALIZER not in metadata.finalizers:
+                finalizers = {"finalizers": [*metadata.finalizers, FINALIZER]}
+                version = self._patch(client, version, {"metadata": finalizers})
+            self._patch(client, version, {"status": status}, "status")
+        except ApiError:
+            # The refusal may answer a repetition of a write that did take effect.
+            stored = self._read(client)
+            if stored is None or stored["metadata"]["resourceVersion"] != version:
+                self.outdated.add(version)
+            if stored is None or not self._is_written(stored):
+                raise
+
+    def _join(self, client: Client) -> None:
+        """Many pods may join at once, so this adds to the list without a precondition and checks afterwards."""
+        metadata = self.claim.metadata
+        patch = {"metadata": {"uid": metadata.uid}, "status": {"reservedFor": [self._consumer]}}
+        stored = insist(lambda: self._claims(client).patch(metadata.name, patch, "status", type="strategic"))
+        if not self._is_written(stored):
+            raise ConflictError(409, "Conflict", f"claim {metadata.key} was allocated anew")
+
+    def _is_written(self, stored: Json) -> bool:
+        status = stored.get("status") or {}
+        reserved = any(each["uid"] == self._consumer["uid"] for each in status.get("reservedFor") or ())
+        return reserved and self._is_the_allocation(status.get("allocation"))
+
+    def _is_the_allocation(self, stored: Json | None) -> bool:
+        expected = self.allocation or self.claim.status.allocation
+        if stored is None or expected is None:
+            return False
+        return _essence(msgspec.convert(stored, Allocation)) == _essence(expected)
+
+    def _patch(self, client: Client, version: str, change: Json, subresource: str = "") -> str:
+        """Change the claim only if it is still at `version`. Returns the version after that."""
+        patch = change | {"metadata": change.get("metadata", {}) | {"resourceVersion": version}}
+        stored = insist(lambda: self._claims(client).patch(self.claim.metadata.name, patch, subresource))
+        self.outdated.add(version)
+        return str(stored["metadata"]["resourceVersion"])
+
+    def _read(self, client: Client) -> Json | None:
+        return read_back(self._claims(client), self.claim.metadata.name, self.claim.metadata.uid)
+
+    def _claims(self, client: Client) -> Resource:
+        """Metadata and status have one shape in every version."""
+        return insist(lambda: client.resource(CLAIM, self.claim.metadata.namespace)).unconverted()
+
+
+def _essence(allocation: Allocation) -> object:
+    return allocation.node_selector, [
+        (each.driver, each.pool, each.device) for each in allocation.devices.results
+    ]

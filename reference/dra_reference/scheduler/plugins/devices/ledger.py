@@ -1,0 +1,88 @@
+"""Which devices are taken: by claims as the watch shows them, and by allocations that it has yet to show."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from dra_api.types import Allocation, ResourceClaim
+from dra_reference.allocator import Inventory
+from dra_reference.scheduler.plugins.devices.memory import Memory
+
+
+@dataclass
+class _Assumption:
+    outdated: Collection[str] | None = None
+    """Once the writes are over: the claim's resource versions that are known to have a successor."""
+
+    def is_open(self, version: str) -> bool:
+        """Whether a claim that is unallocated at this version may yet turn out to be allocated."""
+        return self.outdated is None or version in self.outdated
+
+
+class Ledger:
+    """No device is given out twice, because an assumed allocation is dropped only on evidence.
+
+    An allocation is written on condition that the claim is still as the scheduler saw it. So the watch
+    settles the matter, by showing the claim allocated, gone, or at a version after the attempted write.
+    Methods that return a bool say whether devices became free.
+    """
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+        self.memory = Memory()
+        self._claims: dict[str, ResourceClaim] = {}
+        self._assumed: dict[str, _Assumption] = {}
+        self._held: dict[str, Allocation] = {}
+
+    def get(self, key: str) -> ResourceClaim | None:
+        return self._claims.get(key)
+
+    def is_being_allocated(self, claim: ResourceClaim) -> bool:
+        return claim.metadata.uid in self._assumed
+
+    def assume(self, claim: ResourceClaim, allocation: Allocation) -> None:
+        self._assumed[claim.metadata.uid] = _Assumption()
+        self._hold(claim.metadata.uid, allocation)
+
+    def finish(self, claim: ResourceClaim, outdated: Collection[str]) -> bool:
+        """The writes for an assumed allocation are over, and none can take effect any more."""
+        assumption = self._assumed.get(claim.metadata.uid)
+        if assumption is None:
+            return False
+        assumption.outdated = outdated
+        return self.store(self._claims[claim.metadata.key])
+
+    def store(self, claim: ResourceClaim) -> bool:
+        self._claims[claim.metadata.key] = claim
+        uid, allocation = claim.metadata.uid, claim.status.allocation
+        assumption = self._assumed.get(uid)
+        if allocation is None and assumption and assumption.is_open(claim.metadata.resource_version):
+            return False
+        self._assumed.pop(uid, None)
+        return self._hold(uid, allocation)
+
+    def remove(self, claim: ResourceClaim) -> bool:
+        del self._claims[claim.metadata.key]
+        self._assumed.pop(claim.metadata.uid, None)
+        return self._hold(claim.metadata.uid, None)
+
+    def _hold(self, uid: str, allocation: Allocation | None) -> bool:
+        old = self._held.pop(uid, None)
+        if allocation:
+            self._held[uid] = allocation
+        if _taken(old) == _taken(allocation):
+            return False
+        if allocation:
+            self.inventory.hold(uid, allocation)
+        else:
+            self.inventory.release(uid)
+        if old:
+            self.memory.forget()
+        return old is not None
+
+
+def _taken(allocation: Allocation | None) -> object:
+    """Without the fields that an API server may drop, or that have no bearing on other claims."""
+    return allocation and [
+        (each.driver, each.pool, each.device, bool(each.admin_access), each.share_id)
+        for each in allocation.devices.results
+    ]

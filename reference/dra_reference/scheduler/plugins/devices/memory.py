@@ -1,0 +1,45 @@
+"""What earlier searches for the same requests found, so that pods of one template do not repeat them."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from dra_api.types import ResourceClaim
+from dra_reference.scheduler.framework import Unfit
+
+_MOST_SHAPES = 32
+
+
+class Findings:
+    """Taking devices never makes a node better. So until some are freed, a refusal stands, and a score is a bound."""
+
+    def __init__(self) -> None:
+        self.refusals: dict[str, Unfit] = {}
+        self.scores: dict[str, int] = {}
+
+    def best_score(self, nodes: int) -> int | None:
+        """The most that any node can score, if all have been seen."""
+        return (
+            max(self.scores.values(), default=0) if len(self.refusals) + len(self.scores) >= nodes else None
+        )
+
+    def refuse(self, node: str, unfit: Unfit) -> None:
+        self.scores.pop(node, None)
+        self.refusals[node] = unfit
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._by_shape: dict[bytes, Findings] = {}
+
+    def findings(self, claims: Sequence[ResourceClaim], names: Sequence[str]) -> Findings:
+        """`names` are what messages call the claims."""
+        shape = msgspec.json.encode([names, [claim.spec for claim in claims]])
+        self._by_shape[shape] = findings = self._by_shape.pop(shape, None) or Findings()
+        if len(self._by_shape) > _MOST_SHAPES:
+            del self._by_shape[next(iter(self._by_shape))]
+        return findings
+
+    def forget(self) -> None:
+        """Call whenever a node may have become better."""
+        self._by_shape.clear()

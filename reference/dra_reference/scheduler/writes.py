@@ -1,0 +1,102 @@
+"""What the scheduler writes about pods, and how it copes with writes whose outcome is unknown."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from dra_api.client import Client
+from dra_api.errors import ApiError, DraError, NotFoundError, UnreachableError
+from dra_api.kinds import POD, Json
+from dra_api.resource import Resource
+from dra_reference.events import timestamp
+from dra_reference.scheduler.framework import Reservation
+from dra_reference.scheduler.objects import Pod
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+_LONGEST_PAUSE_SECONDS = 1.0
+
+
+def insist(write: Callable[[], T]) -> T:
+    """Repeat a write until the server accepts or refuses it. It must be safe to apply twice."""
+    return _repeat(write, _outcome_is_unknown)
+
+
+def read_back(resource: Resource, name: str, uid: str) -> Json | None:
+    """The object, or None if it is gone. Waits out any failure: a server that is starting even says 403."""
+    try:
+        obj = _repeat(lambda: resource.get(name), lambda error: not isinstance(error, NotFoundError))
+    except NotFoundError:
+        return None
+    return obj if obj["metadata"]["uid"] == uid else None
+
+
+def commit(client: Client, pod: Pod, node: str, reservations: Sequence[Reservation]) -> None:
+    """Store the reservations, then bind. On failure, take them back and raise."""
+    try:
+        for reservation in reservations:
+            reservation.write(client)
+        if not any(reservation.delays_binding for reservation in reservations):
+            _bind(client, pod, node)
+    except Exception:
+        for reservation in reversed(reservations):
+            try:
+                reservation.undo(client)
+            except DraError as error:
+                log.warning("cannot take back a reservation of %s: %s", pod.metadata.key, error)
+        raise
+
+
+def report_unscheduled(client: Client, pod: Pod, reason: str, message: str) -> None:
+    """Set PodScheduled to False, unless it says this already."""
+    old = next((each for each in pod.status.conditions if each.type == "PodScheduled"), None)
+    if old and (old.status, old.reason, old.message) == ("False", reason, message):
+        return
+    condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
+    if old is None or old.status != "False":
+        condition["lastTransitionTime"] = timestamp()
+    patch = {"metadata": {"uid": pod.metadata.uid}, "status": {"conditions": [condition]}}
+    insist(lambda: _pods(client, pod).patch(pod.metadata.name, patch, "status", type="strategic"))
+
+
+def _bind(client: Client, pod: Pod, node: str) -> None:
+    pods, name, uid = _pods(client, pod), pod.metadata.name, pod.metadata.uid
+    binding = {
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {"name": name, "uid": uid},
+        "target": {"kind": "Node", "name": node},
+    }
+    try:
+        insist(lambda: client.request("POST", pods.path(name, "binding"), binding))
+    except ApiError:
+        # An earlier try may have worked. A pod that has a node must keep its claims.
+        stored = read_back(pods, name, uid)
+        if not (stored and stored["spec"].get("nodeName")):
+            raise
+
+
+def _pods(client: Client, pod: Pod) -> Resource:
+    return Resource(client, POD, "v1", pod.metadata.namespace)
+
+
+def _outcome_is_unknown(error: DraError) -> bool:
+    if isinstance(error, ApiError):
+        return error.status >= 500 and "webhook" not in error.message  # Admission comes before storage.
+    return isinstance(error, UnreachableError)
+
+
+def _repeat(call: Callable[[], T], is_passing: Callable[[DraError], bool]) -> T:
+    pause, last = 0.05, ""
+    while True:
+        try:
+            return call()
+        except DraError as error:
+            if not is_passing(error):
+                raise
+            if str(error) != last:
+                log.warning("trying again: %s", last := str(error))
+        time.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
