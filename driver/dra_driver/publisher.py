@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from dra_driver.config import DriverConfig, PoolConfig
 from dra_driver.node import Node
 from dra_driver.slices import dropped_fields, gates_behind, keep_taint_times, slice_specs
 from dra_driver.state import Dropped, PublisherState
+
+log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS = 0.1
 _LONGEST_RETRY_SECONDS = 10
@@ -83,10 +86,14 @@ class Publisher:
             raise InputError(f"cannot publish the devices of {self._config.name}: {errors[0]}{more}")
 
     def withdraw(self) -> None:
-        slices = self._slices()
-        for name in self._stored(slices):
-            with contextlib.suppress(NotFoundError):
-                slices.delete(name)
+        """Delete the slices. A failure is only logged, since it would hide why the driver is ending."""
+        try:
+            slices = self._slices()
+            for name in self._stored(slices):
+                with contextlib.suppress(NotFoundError):
+                    slices.delete(name)
+        except DraError as error:
+            log.warning("slices of %s may be left: %s", self._config.name, error)
 
     def sync(self) -> tuple[str, ...]:
         """Make the stored slices match. Returns what went wrong."""

@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from dra_api.documents import load_config
-from dra_api.errors import DraError, InputError
+from dra_api.errors import DraError, InputError, NotFoundError
+from dra_api.kinds import NODE
 from dra_driver.config import DriverConfig
 from dra_driver.driver import Driver
 from dra_driver.node import Node
@@ -55,6 +56,10 @@ def run(node: Node, config: DriverConfig, config_file: Path, *, publish_only: bo
         raise InputError(
             f"no kubelet uses {node.kubelet_dir}; pass its --root-dir as --kubelet-dir, or --publish-only"
         )
+    try:
+        node.client.resource(NODE).get(node.name)
+    except NotFoundError as error:
+        raise InputError(f"the cluster has no node {node.name}; see `kubectl get nodes`") from error
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, frame: signals.put(received))
@@ -71,7 +76,7 @@ def run(node: Node, config: DriverConfig, config_file: Path, *, publish_only: bo
             _reload(driver, config, config_file)
     finally:
         driver.stop()
-    Publisher(node, config).withdraw()
+        Publisher(node, config).withdraw()
 
 
 def _reload(driver: Driver, running: DriverConfig, config_file: Path) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dra_api.errors import DraError, InputError
+from dra_api.errors import InputError
 from dra_driver.agent.hosted import HostedPlugin
 from dra_driver.agent.process import run_plugin
 from dra_driver.agent.zygote import Zygote
@@ -77,10 +77,7 @@ class Agent:
             specs = SpecDirectory(node.cdi_dir, driver)
             for claim_uid in specs.claim_uids():
                 specs.remove(claim_uid)
-            try:
-                Publisher(node, plugin.config).withdraw()
-            except DraError as error:
-                log.warning("the slices of %s may be left: %s", driver, error)
+            Publisher(node, plugin.config).withdraw()
 
 
 def serve(node: Node, control_socket: Path) -> None:
