@@ -3,6 +3,8 @@
 Two versions that differ in nothing else compare equal, so heartbeats and container states cause no work.
 """
 
+# ruff: noqa: RUF012 - msgspec copies an empty default for each instance.
+
 from dra_api.quantity import Quantity
 from dra_api.types import Condition, Metadata, NodeSelector, NodeSelectorTerm, Taint, Toleration, Value
 from dra_reference.nodes import NodeView

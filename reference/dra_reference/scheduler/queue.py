@@ -25,7 +25,7 @@ class _Entry:
 
 
 class Queue:
-    """A pod is busy from `pop` to `done`. What wakes it in between takes effect at `done`, so no event is lost."""
+    """A pod is busy from `pop` to `done`. A wake-up in between takes effect at `done`, so none is lost."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock

@@ -16,7 +16,7 @@ class SchedulingGates(Plugin):
 
 
 class Unsupported(Plugin):
-    """Ignoring a requirement would put a pod where it cannot run, so the pod stays pending and is told why."""
+    """Ignoring a requirement would put a pod where it cannot run, so the pod is told why it stays."""
 
     name = "unsupported"
 

@@ -120,7 +120,7 @@ class DeviceCheck(Check):
 
 
 def unusable(message: str, claim: ResourceClaim, pod: Pod) -> Unfit:
-    """The remedy for an allocation that the pod cannot use: let go of it, and free it if nobody else has it."""
+    """The pod cannot use this allocation. The remedy is to let go, and free it if nobody else has it."""
     if usability.has_other_consumers(claim, pod) and not usability.is_reserved_for(claim, pod):
         return Unfit(message)
     return Unfit(message, remedy=lambda client: ClaimWriter(claim, pod).release(client, deallocate=True))

@@ -71,7 +71,7 @@ class ClaimWriter:
                 raise
 
     def _join(self, client: Client) -> None:
-        """Many pods may join at once, so this adds to the list without a precondition and checks afterwards."""
+        """Many pods may join at once, so this writes without a precondition and checks afterwards."""
         metadata = self.claim.metadata
         patch = {"metadata": {"uid": metadata.uid}, "status": {"reservedFor": [self._consumer]}}
         stored = insist(lambda: self._claims(client).patch(metadata.name, patch, "status", type="strategic"))

@@ -11,7 +11,7 @@ _MOST_SHAPES = 32
 
 
 class Findings:
-    """Taking devices never makes a node better. So until some are freed, a refusal stands, and a score is a bound."""
+    """Taking devices never improves a node: until some are freed, refusals stand and scores are bounds."""
 
     def __init__(self) -> None:
         self.refusals: dict[str, Unfit] = {}

@@ -141,7 +141,7 @@ class Devices(Plugin):
         return new is not None
 
     def _on_slice(self, old: ResourceSlice | None, new: ResourceSlice | None) -> Wake:
-        """Even a deletion can help: it may leave a pool valid, or take away a device that a selector fails on."""
+        """Even a deletion can help: it may mend a pool, or remove a device that a selector fails on."""
         if old and new and old.spec == new.spec:
             return False
         self._ledger.memory.forget()
@@ -153,7 +153,7 @@ class Devices(Plugin):
 
 
 def _references(pod: Pod) -> Iterator[tuple[str, str | None, bool]]:
-    """Each entry's name, its claim's key (None until it is generated), and whether it comes from a template."""
+    """Each entry's name, its claim's key (None until generated), and whether it comes from a template."""
     generated = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
     for entry in pod.spec.resource_claims:
         name = entry.resource_claim_name or generated.get(entry.name)
