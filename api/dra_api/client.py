@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
+from urllib.request import getproxies
 
 import msgspec
 import tenacity
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS = 10
 _POOL_SIZE = 64
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 Query = Mapping[str, str | int | None]
 
@@ -152,6 +154,8 @@ class Client:
         from kubernetes.client.rest import RESTClientObject
 
         self.configuration.connection_pool_maxsize = _POOL_SIZE
+        if urlsplit(self.host).hostname in _LOOPBACK and self.configuration.proxy in getproxies().values():
+            self.configuration.proxy = None  # As with kubectl, HTTPS_PROXY does not apply to this machine.
         return RESTClientObject(self.configuration).pool_manager
 
     def _discover(self, api_version: str) -> list[Json]:
