@@ -1,0 +1,208 @@
+"""Puts cases before a real scheduler and collects its answers."""
+
+import itertools
+import re
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+
+from dra_api import kinds, releases, types
+from dra_api.informer import Informer
+from dra_api.kinds import Json, Kind
+from dra_api.resource import Resource
+from dra_conformance import timeouts
+from dra_conformance.backends.base import Role, SetupError, component_name
+from dra_conformance.backends.local.owned import OwnedCluster
+from dra_conformance.fuzz import sketch
+from dra_conformance.fuzz.case import Allocated, Answer, Case, Unanswered
+from dra_conformance.fuzz.findings import Subject
+from dra_conformance.fuzz.objects import SHARED, objects
+from dra_conformance.fuzz.render import NAMESPACE, pod, render
+
+HANG_SECONDS = 15.0
+"""More than kube-scheduler's own limit on a search, so that its report of a timeout comes first."""
+_LIVENESS_SECONDS = 0.05
+_CANARY_SECONDS = 2.0
+_CANARIES_FOR_RULES = 5
+_TIMED_OUT = re.compile(r"timed out|timeout", re.IGNORECASE)
+_LAST_WORDS = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
+
+_TOLERANT = sketch.Demand(tolerates="everything")
+_CANARY = sketch.Sketch((sketch.Claim((sketch.Request((_TOLERANT,)),)),), (sketch.Slice((sketch.Device(),)),))
+# It gets its second alternative once the scheduler has seen its rule.
+_RULE_CANARY = sketch.Sketch(
+    (sketch.Claim((sketch.Request((sketch.Demand(), _TOLERANT)),)),), _CANARY.slices, (sketch.Rule(),)
+)
+
+
+class _PodSpec(types.Value, frozen=True):
+    node_name: str = ""
+
+
+class _PodStatus(types.Value, frozen=True):
+    conditions: tuple[types.Condition, ...] = ()
+
+
+class _Pod(types.Value, frozen=True):
+    metadata: types.Metadata
+    spec: _PodSpec
+    status: _PodStatus
+
+
+class Bench:
+    """The cluster must be its own: it stops the controllers, and deletes whole collections."""
+
+    def __init__(self, cluster: OwnedCluster) -> None:
+        self.cluster = cluster
+        self._names = (f"case-{number}" for number in itertools.count(1))
+        self._changed = threading.Condition()
+        # They would evict pods and free claims before the answer is read.
+        cluster.kill(Role.CONTROLLERS)
+        cluster.kill(Role.EVICTION)
+        for kind, obj in SHARED:
+            self.resource(kind).create(obj)
+        self._pods = Informer(self.resource(kinds.POD), _Pod)
+        self._pods.add_handler(self._on_pod)
+        self._pods.start().wait_synced(timeouts.REACTION)
+
+    def close(self) -> None:
+        self._pods.stop()
+
+    @property
+    def scheduler_name(self) -> str:
+        return component_name(Role.SCHEDULER, self.cluster.description.target)
+
+    @property
+    def gates(self) -> dict[str, bool]:
+        return self.cluster.components(Role.SCHEDULER)[0].feature_gates
+
+    @property
+    def subject(self) -> Subject:
+        target = self.cluster.description.target
+        versioned = Role.SCHEDULER if target == "upstream" else Role.API_SERVER
+        version = self.cluster.components(versioned)[0].version
+        return Subject(target, version, self.gates.get("DRAConsumableCapacity", False))
+
+    @property
+    def serves_rules(self) -> bool:
+        return bool(self.cluster.client.served_versions(kinds.RULE))
+
+    def resource(self, kind: Kind) -> Resource:
+        return self.cluster.client.resource(kind, NAMESPACE)
+
+    def render(self, drawn: sketch.Sketch, name: str | None = None) -> Case:
+        """Without `name`, under one that has not been used."""
+        apart = releases.counters_need_own_slice(self.cluster.version)
+        return render(drawn, name or next(self._names), counters_apart=apart)
+
+    def answers(self, cases: Sequence[Case]) -> list[Answer]:
+        """Ends early with the first crash or hang, after which the scheduler is running again.
+
+        The cases are stored together, but their pods come one at a time, so a crash has one suspect.
+        """
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self._store, cases))
+        self._settle(with_rules=any(case.rules for case in cases))
+        answers: list[Answer] = []
+        for case in cases:
+            answer = self._answer(case, case.pod, HANG_SECONDS * timeouts.patience())
+            answers.append(answer)
+            if isinstance(answer, Unanswered) and answer.how in ("crash", "hang"):
+                self.cluster.kill(Role.SCHEDULER)
+                self._clear()
+                self.cluster.start(Role.SCHEDULER)
+                return answers
+        self._clear()
+        return answers
+
+    def forget(self, case: Case) -> None:
+        """Frees the names of a case. Otherwise claims and classes stay, which is cheaper than deleting."""
+        for claim in case.held + case.claims:
+            self.resource(kinds.CLAIM).patch(claim.metadata.name, {"metadata": {"finalizers": None}})
+            self.resource(kinds.CLAIM).delete(claim.metadata.name)
+        for each in case.classes:
+            self.resource(kinds.CLASS).delete(each.metadata.name)
+
+    def _store(self, case: Case) -> None:
+        for kind, obj in objects(case):
+            stored = self.resource(kind).create(obj)
+            if kind is kinds.CLAIM and "status" in obj:
+                self.resource(kind).replace(stored | {"status": obj["status"]}, "status")
+
+    def _settle(self, *, with_rules: bool) -> None:
+        """Each kind reaches the scheduler in order, so once it places a later case it has seen them all."""
+        # A scheduler that ignores rules never passes; the cases will then show it.
+        for _ in range(_CANARIES_FOR_RULES):
+            placed = self._place(self.render(_RULE_CANARY if with_rules else _CANARY))
+            if not with_rules or placed.allocations[0].devices.results[0].request.endswith("/a1"):
+                return
+
+    def _place(self, canary: Case) -> Allocated:
+        self._store(canary)
+        name, deadline = (
+            canary.pod["metadata"]["name"],
+            time.monotonic() + timeouts.REACTION * timeouts.patience(),
+        )
+        # A new pod is tried at once, where a refused one would first back off.
+        for attempt in itertools.count():
+            answer = self._answer(canary, pod(f"{name}-{attempt}", name, canary.claims), _CANARY_SECONDS)
+            if isinstance(answer, Allocated) and answer.allocations[0].devices.results:
+                return answer
+            if time.monotonic() > deadline:
+                break
+            if isinstance(answer, Unanswered) and answer.how == "crash":  # From retrying an earlier pod.
+                self.cluster.start(Role.SCHEDULER)
+        raise SetupError(f"{self.scheduler_name} does not allocate one free device to one claim: {answer}")
+
+    def _answer(self, case: Case, manifest: Json, seconds: float) -> Answer:
+        created = self.resource(kinds.POD).create(manifest)["metadata"]
+        deadline = time.monotonic() + seconds
+        while True:
+            with self._changed:
+                seen = self._pods.get(f"{NAMESPACE}/{created['name']}")
+                verdict = _verdict(seen) if seen and seen.metadata.uid == created["uid"] else None
+                if verdict is None:
+                    self._changed.wait(_LIVENESS_SECONDS)
+            if isinstance(verdict, str):
+                return Allocated(verdict, tuple(self._allocation(claim) for claim in case.claims))
+            if failure := verdict or self._crash():
+                return failure
+            if time.monotonic() > deadline:
+                return Unanswered("hang", f"{self.scheduler_name} gave no answer in {seconds:g} s")
+
+    def _allocation(self, claim: types.ResourceClaim) -> types.Allocation:
+        stored = msgspec.convert(self.resource(kinds.CLAIM).get(claim.metadata.name), types.ResourceClaim)
+        return stored.status.allocation or types.Allocation()
+
+    def _crash(self) -> Unanswered | None:
+        try:
+            self.cluster.check_alive()
+        except SetupError as death:
+            if not str(death).startswith(self.scheduler_name):
+                raise
+            cause = _LAST_WORDS.findall(str(death))[-1:] or str(death).splitlines()[-1:]
+            return Unanswered("crash", f"{self.scheduler_name} exits: {cause[0]}")
+        return None
+
+    def _clear(self) -> None:
+        self.resource(kinds.POD).delete_collection(grace_seconds=0)
+        for kind in (kinds.SLICE, kinds.NODE, *[kinds.RULE] * self.serves_rules):
+            self.resource(kind).delete_collection()
+
+    def _on_pod(self, _old: _Pod | None, _new: _Pod | None) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+
+def _verdict(seen: _Pod) -> str | Unanswered | None:
+    """The node, or the refusal."""
+    if seen.spec.node_name:
+        return seen.spec.node_name
+    for condition in seen.status.conditions:
+        if (condition.type, condition.status) == ("PodScheduled", "False"):
+            how = "refused" if condition.reason == "Unschedulable" else "error"
+            return Unanswered("hang" if _TIMED_OUT.search(condition.message) else how, condition.message)
+    return None

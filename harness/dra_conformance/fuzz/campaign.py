@@ -1,0 +1,148 @@
+"""The search: judge cases in batches, shrink each failure of a new kind, and go on."""
+
+import dataclasses
+import itertools
+from collections import deque
+from collections.abc import Iterator
+
+from dra_api import releases
+from dra_conformance.fuzz import generate
+from dra_conformance.fuzz.bench import Bench
+from dra_conformance.fuzz.case import Allocated
+from dra_conformance.fuzz.findings import Finding
+from dra_conformance.fuzz.judge import a_solution, judge
+from dra_conformance.fuzz.shrink import shrink
+from dra_conformance.fuzz.sketch import Sketch, size
+from dra_conformance.fuzz.traits import traits
+
+TRIES = 6
+"""kube-scheduler visits pools and slices in random order, so a real fault may not show every time."""
+
+_BATCH = 30
+_FINDING_NAME = "fuzz"
+# Effort is counted in tries. These two also cost a restart, and a hang the wait for it.
+_EFFORT = {"crash": 10, "hang": 100}
+_EFFORT_PER_SHRINK = 400
+_SPARE_EFFORT_PER_CASE = 0.4
+_SKIPS_PER_CASE = 10
+_GATES_OF_FEATURE = {
+    "alternatives": "DRAPrioritizedList",
+    "admin": "DRAAdminAccess",
+    "taints": "DRADeviceTaints",
+    "counters": "DRAPartitionableDevices",
+    "capacity": "DRAConsumableCapacity",
+}
+
+
+@dataclasses.dataclass
+class Tally:
+    judged: int = 0
+    allocated: int = 0
+    failed: int = 0
+    unconfirmed: int = 0
+    """Failures that did not show again when tried alone."""
+    avoided: int = 0
+    """Cases left out, and not counted as judged, because they had all that a crash or hang needs."""
+
+
+@dataclasses.dataclass
+class Campaign:
+    """May go on from one cluster to the next."""
+
+    seed: int
+    tally: Tally = dataclasses.field(default_factory=Tally)
+    _shrunk: list[Finding] = dataclasses.field(default_factory=list)
+    _effort: int = 0
+
+    def run(self, bench: Bench, cases: int) -> Iterator[Finding | None]:
+        """Yields each finding of a new kind, and None after each batch."""
+        goal = self.tally.judged + cases
+        fresh = itertools.islice(generate.sketches(self.seed, _features(bench)), cases * _SKIPS_PER_CASE)
+        waiting: deque[Sketch] = deque()
+        while self.tally.judged < goal:
+            again, waiting = waiting, deque()
+            usable = (each for each in itertools.chain(again, fresh) if not self._avoids(bench, each))
+            batch = list(itertools.islice(usable, min(_BATCH, goal - self.tally.judged)))
+            if not batch:
+                return
+            judged_before = self.tally.judged
+            failures = self._judge(bench, batch)
+            waiting.extend(batch[self.tally.judged - judged_before :])
+            for drawn, failure in sorted(failures, key=lambda pair: size(pair[0])):
+                if self._deserves_shrinking(failure) and (found := self._shrink(bench, drawn, failure)):
+                    is_new = not self._is_on_record(found)
+                    self._shrunk.append(found)
+                    if is_new:
+                        yield found
+            yield None
+
+    def _judge(self, bench: Bench, batch: list[Sketch]) -> list[tuple[Sketch, Finding]]:
+        cases, failures = [bench.render(each) for each in batch], []
+        for drawn, case, answer in zip(batch, cases, bench.answers(cases), strict=False):
+            self.tally.judged += 1
+            self.tally.allocated += isinstance(answer, Allocated)
+            if fault := judge(case, answer):
+                self.tally.failed += 1
+                failures.append((drawn, Finding(bench.subject, case, fault)))
+        return failures
+
+    def _avoids(self, bench: Bench, drawn: Sketch) -> bool:
+        fatal = [
+            each for each in self._shrunk if each.fault.symptom in _EFFORT and each.subject == bench.subject
+        ]
+        used = traits(bench.render(drawn, _FINDING_NAME)) if fatal else frozenset()
+        avoided = any(each.traits <= used for each in fatal)
+        self.tally.avoided += avoided
+        return avoided
+
+    def _deserves_shrinking(self, failure: Finding) -> bool:
+        if any(each.covers(failure) for each in self._shrunk):
+            return False
+        # What looks like an issue that is on record may still hide another, so spare effort goes there.
+        spare = self._effort < self.tally.judged * _SPARE_EFFORT_PER_CASE
+        return spare or failure.fault.symptom in _EFFORT or not self._is_on_record(failure)
+
+    def _is_on_record(self, finding: Finding) -> bool:
+        if issue := finding.issue:
+            return any(each.issue == issue for each in self._shrunk)
+        return any(each.covers(finding) for each in self._shrunk)
+
+    def _shrink(self, bench: Bench, drawn: Sketch, failure: Finding) -> Finding | None:
+        symptom, limit = failure.fault.symptom, self._effort + _EFFORT_PER_SHRINK
+        seen: dict[str, Finding | None] = {}
+
+        def attempt(candidate: Sketch) -> Finding | None:
+            case = bench.render(candidate)
+            fault = judge(case, bench.answers([case])[0])
+            self._effort += _EFFORT.get(fault.symptom, 1) if fault else 1
+            if fault is None or fault.symptom != symptom:
+                return None
+            detail = fault.detail.replace(case.pod["metadata"]["name"], _FINDING_NAME)
+            return Finding(
+                bench.subject, bench.render(candidate, _FINDING_NAME), fault._replace(detail=detail)
+            )
+
+        def key(candidate: Sketch) -> str:
+            """Many sketches make the same objects."""
+            return repr(bench.render(candidate, _FINDING_NAME))
+
+        def still_fails(candidate: Sketch) -> bool:
+            if key(candidate) not in seen:
+                hopeless = symptom in ("wrong-refusal", "wrong-error") and not a_solution(
+                    bench.render(candidate)
+                )
+                seen[key(candidate)] = None if hopeless or self._effort > limit else attempt(candidate)
+            return seen[key(candidate)] is not None
+
+        seen[key(drawn)] = next(filter(None, (attempt(drawn) for _ in range(TRIES))), None)
+        if not still_fails(drawn):
+            self.tally.unconfirmed += 1
+            return None
+        return seen[key(shrink(drawn, still_fails))]
+
+
+def _features(bench: Bench) -> frozenset[str]:
+    lacking = {feature for feature, gate in _GATES_OF_FEATURE.items() if not bench.gates.get(gate)}
+    if not (bench.serves_rules and all(map(bench.gates.get, releases.rule_gates(bench.cluster.version)))):
+        lacking.add("rules")
+    return frozenset(generate.FEATURES) - lacking

@@ -1,0 +1,62 @@
+"""A case: a cluster and one pod to schedule on it, as API objects."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from dra_api import types
+from dra_api.kinds import Json
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    nodes: dict[str, dict[str, str]]
+    """The labels of each node."""
+    classes: tuple[types.DeviceClass, ...]
+    slices: tuple[types.ResourceSlice, ...]
+    rules: tuple[types.DeviceTaintRule, ...]
+    held: tuple[types.ResourceClaim, ...]
+    """Claims that are allocated already."""
+    claims: tuple[types.ResourceClaim, ...]
+    """The pod's, in its order."""
+    pod: Json
+
+    def devices(self) -> Iterator[types.Device]:
+        return (device for each in self.slices for device in each.spec.devices)
+
+    def requests(self) -> Iterator[tuple[types.ResourceClaim, types.Request]]:
+        return ((claim, request) for claim in self.claims for request in claim.spec.devices.requests)
+
+    def demands(self) -> Iterator[types.Demand]:
+        return (demand for _, request in self.requests() for demand in alternatives(request).values())
+
+    def device_class(self, demand: types.Demand) -> types.DeviceClass:
+        return next(each for each in self.classes if each.metadata.name == demand.device_class_name)
+
+
+@dataclasses.dataclass(frozen=True)
+class Allocated:
+    node: str
+    allocations: tuple[types.Allocation, ...]
+    """One for each of the pod's claims."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Unanswered:
+    """`how` is `refused`, or `error` for a refusal that the scheduler calls one, or `crash` or `hang`."""
+
+    how: str
+    message: str
+
+
+Answer = Allocated | Unanswered
+
+
+def alternatives(request: types.Request) -> dict[str, types.Demand]:
+    """Best first, by the name that results give them."""
+    if request.exactly:
+        return {request.name: request.exactly}
+    return {f"{request.name}/{each.name}": each for each in request.first_available}
+
+
+def is_admin(demand: types.Demand) -> bool:
+    return isinstance(demand, types.ExactRequest) and demand.admin_access

@@ -1,0 +1,156 @@
+"""A finding as a file that `kubectl apply` takes and `--replay` judges again."""
+
+import hashlib
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+import yaml
+from msgspec.structs import replace
+
+from dra_api import kinds, types
+from dra_api.conversion import convert
+from dra_api.errors import InputError
+from dra_api.kinds import Json, Kind
+from dra_api.manifests import Manifests, read_manifests
+from dra_conformance.backends.base import Target
+from dra_conformance.fuzz import matching
+from dra_conformance.fuzz.case import Case, alternatives
+from dra_conformance.fuzz.findings import Finding, Subject
+from dra_conformance.fuzz.model import holdings_are_valid
+from dra_conformance.fuzz.objects import SHARED, objects
+from dra_conformance.fuzz.render import CASE_LABEL, NAMESPACE, pod
+from dra_conformance.fuzz.traits import needs_consumable_capacity
+
+_FORMAT = "1"
+_PREFIX = "fuzz.dra-conformance.dev/"
+_MAX_COMBINATIONS = 1_000_000
+
+
+def write_finding(finding: Finding, folder: Path, version_of: Callable[[Kind], str]) -> Path:
+    """Named by its content, so no run overwrites another's. `version_of` gives the API version of a kind."""
+    case, subject, issue = finding.case, finding.subject, finding.issue
+    name = case.pod["metadata"]["name"]
+    facts = {
+        "format": _FORMAT,
+        "target": subject.target,
+        "kubernetes": subject.kubernetes,
+        "consumable-capacity": str(subject.consumable_capacity).lower(),
+        "symptom": finding.fault.symptom,
+    } | ({"known-issue": issue.id} if issue else {})
+    annotations = {_PREFIX + key: value for key, value in facts.items()}
+    # kubectl drops the status of a claim, so a pod takes each held device first.
+    pods = [pod(claim.metadata.name, name, [claim]) for claim in case.held]
+    pods.append(case.pod | {"metadata": case.pod["metadata"] | {"annotations": annotations}})
+    listed = [*SHARED, *objects(case), *((kinds.POD, each) for each in pods)]
+    body = yaml.safe_dump_all((_manifest(*each, version_of) for each in listed), sort_keys=False, width=200)
+    path = folder / f"{finding.fault.symptom}-{hashlib.sha256(body.encode()).hexdigest()[:6]}.yaml"
+    notes = [
+        f"{subject}: {finding.title}",
+        finding.fault.detail,
+        f"Known issue {issue}" if issue else "It matches no known issue.",
+        f"Judge it again: dra-conformance fuzz --replay {path.name}",
+    ]
+    header = "".join(
+        f"# {line}\n" for note in notes for line in textwrap.wrap(note, 108, break_on_hyphens=False)
+    )
+    path.write_text(header + body, encoding="utf-8")
+    return path
+
+
+def read_finding(path: str) -> tuple[Case, Subject]:
+    """The case, and what it was found on. A file written by hand is taken to be about the defaults."""
+    found = read_manifests([path], NAMESPACE)
+    try:
+        judged, claims = _judged_pod(found)
+        case = _case(found, judged["metadata"]["name"], claims)
+        _check_within_model(case)
+        return case, _subject(judged["metadata"].get("annotations", {}), case)
+    except InputError as error:
+        raise InputError(f"cannot replay {path}: {error}") from error
+
+
+def _manifest(kind: Kind, obj: Json, version_of: Callable[[Kind], str]) -> Json:
+    ordered = {key: obj[key] for key in ("metadata", "spec", "status") if key in obj}
+    return convert(
+        {"apiVersion": kind.api_version(kind.versions[0]), "kind": kind.name} | ordered, version_of(kind)
+    )
+
+
+def _judged_pod(found: Manifests) -> tuple[Json, list[types.ResourceClaim]]:
+    claims = {claim.metadata.name: claim for claim in found.claims}
+    pending = []
+    for each in found.pods:
+        version = each["metadata"].get("annotations", {}).get(_PREFIX + "format", _FORMAT)
+        if version != _FORMAT:
+            raise InputError(
+                f"it has format {version}, and this version reads {_FORMAT}; upgrade dra-conformance"
+            )
+        names = dict.fromkeys(use.get("resourceClaimName") for use in each["spec"].get("resourceClaims", ()))
+        if not names.keys() <= claims.keys():
+            raise InputError(f"pod {each['metadata']['name']} must name claims of this file, not templates")
+        if wanted := [claims[name] for name in names if not claims[name].status.allocation]:
+            if len(wanted) < len(names):
+                raise InputError(f"pod {each['metadata']['name']} mixes allocated and unallocated claims")
+            pending.append((each, wanted))
+    if len(pending) != 1:
+        raise InputError(f"it needs exactly one pod with unallocated claims, and has {len(pending)}")
+    return pending[0]
+
+
+def _case(found: Manifests, name: str, claims: list[types.ResourceClaim]) -> Case:
+    if not found.nodes:
+        raise InputError("it has no Node; add one for each node that the slices name")
+    if found.patches:
+        raise InputError("the model does not know ResourceSlicePatch; write the result into the slices")
+    labels = {node["metadata"]["name"]: node["metadata"].get("labels", {}) for node in found.nodes}
+    group = next((each[CASE_LABEL] for each in labels.values() if CASE_LABEL in each), "replay")
+    held = [claim for claim in found.claims if claim.status.allocation]
+    return Case(
+        nodes={node: each | {CASE_LABEL: group} for node, each in labels.items()},
+        classes=tuple(found.classes),
+        slices=tuple(found.slices),
+        rules=tuple(found.rules),
+        held=tuple(replace(each, status=types.ClaimStatus(each.status.allocation)) for each in held),
+        claims=tuple(claims),
+        pod=pod(name, group, claims),
+    )
+
+
+def _check_within_model(case: Case) -> None:
+    offers = matching.offers(case)
+    specs = [each.spec for each in case.slices]
+    sizes = Counter((spec.driver, spec.pool.name) for spec in specs if matching.is_newest(spec, specs))
+    for offer in offers:
+        if sizes[offer.id[:2]] != offer.slice.pool.resource_slice_count:
+            raise InputError(f"pool {offer.slice.pool.name} does not have the slices that it announces")
+    if len({offer.id for offer in offers}) < len(offers):
+        raise InputError("a pool has two devices of one name, which the model does not judge")
+    if not holdings_are_valid(case):
+        raise InputError("the allocated claims already take more than there is")
+    for demand in case.demands():
+        if all(each.metadata.name != demand.device_class_name for each in case.classes):
+            raise InputError(f"it lacks the DeviceClass {demand.device_class_name}")
+        for offer in offers:  # These raise for what the model cannot evaluate.
+            matching.matches(case, demand, offer)
+            matching.tolerated(case, demand, offer)
+    combinations = math.prod(
+        sum(max(1, math.comb(len(offers), each.count)) for each in alternatives(request).values())
+        for _, request in case.requests()
+    )
+    if combinations > _MAX_COMBINATIONS:
+        raise InputError(
+            f"the model tries every allocation, and there are over {_MAX_COMBINATIONS:,}; shrink it"
+        )
+
+
+def _subject(annotations: dict[str, str], case: Case) -> Subject:
+    named = annotations.get(_PREFIX + "target", "upstream")
+    target: Target | None = next((each for each in get_args(Target) if each == named), None)
+    if target is None:
+        raise InputError(f"its target is {named!r}; expected {' or '.join(get_args(Target))}")
+    gate = annotations.get(_PREFIX + "consumable-capacity") == "true" or needs_consumable_capacity(case)
+    return Subject(target, annotations.get(_PREFIX + "kubernetes", ""), gate)

@@ -1,0 +1,94 @@
+"""A finding, and the known issue that it looks like."""
+
+import dataclasses
+import re
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dra_api.documents import load_config
+from dra_api.releases import Version
+from dra_conformance.backends.base import Target
+from dra_conformance.fuzz.case import Case
+from dra_conformance.fuzz.model import Fault
+from dra_conformance.fuzz.traits import traits
+from dra_conformance.known_issues import KnownIssue, load_known_issues
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    """The scheduler that is being judged."""
+
+    target: Target
+    kubernetes: str
+    """kube-scheduler's version; for the reference, the API server's."""
+    consumable_capacity: bool
+
+    def __str__(self) -> str:
+        name = "kube-scheduler" if self.target == "upstream" else "the reference on"
+        return f"{name} {self.kubernetes}{' with DRAConsumableCapacity' * self.consumable_capacity}"
+
+
+class Signature(msgspec.Struct, frozen=True, rename="camel"):
+    issue: str
+    symptoms: tuple[str, ...]
+    traits: tuple[str, ...]
+    """The case has all of these. `a|b` is either."""
+    says: str = ""
+    """A regular expression that the description of the fault contains."""
+    consumable_capacity: bool = False
+    """Seen only with that gate on."""
+
+
+class _Signatures(msgspec.Struct, rename="camel"):
+    schema_version: Literal[1]
+    signatures: tuple[Signature, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    subject: Subject
+    case: Case
+    fault: Fault
+
+    @property
+    def traits(self) -> frozenset[str]:
+        return traits(self.case)
+
+    @property
+    def issue(self) -> KnownIssue | None:
+        if self.subject.target != "upstream":
+            return None
+        used, version = self.traits, Version.parse(self.subject.kubernetes)
+        for signature in signatures():
+            issue = _issues().get(signature.issue)
+            if (
+                issue
+                and issue.affects(version)
+                and self.subject.consumable_capacity >= signature.consumable_capacity
+                and self.fault.symptom in signature.symptoms
+                and all(used.intersection(trait.split("|")) for trait in signature.traits)
+                and re.search(signature.says, self.fault.detail)
+            ):
+                return issue
+        return None
+
+    @property
+    def title(self) -> str:
+        return f"{self.fault.symptom} with {', '.join(sorted(self.traits)) or 'a plain request'}"
+
+    def covers(self, other: "Finding") -> bool:
+        """`other` goes wrong in the same way, and has all that this one needs."""
+        return self.fault.symptom == other.fault.symptom and self.traits <= other.traits
+
+
+@cache
+def signatures() -> tuple[Signature, ...]:
+    return load_config(Path(__file__).with_name("signatures.yaml"), _Signatures).signatures
+
+
+@cache
+def _issues() -> dict[str, KnownIssue]:
+    return {each.id: each for each in load_known_issues()}

@@ -1,0 +1,138 @@
+"""Sketches from hypothesis.
+
+Each sketch first draws a few features and then uses them heavily. Bugs sit where two or three features
+meet, and in a case that used them all, the commonest bug would hide the others.
+"""
+
+import itertools
+import random
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from dra_conformance.fuzz import sketch
+
+FEATURES = (
+    *("alternatives", "all", "count", "selectors", "constraints", "admin", "taints", "rules", "counters"),
+    *("nodes", "generations", "taken", "config", "capacity"),
+)
+_CHUNK = 250
+_MAX_DEVICES = 6
+
+
+def sketches(seed: int, features: frozenset[str]) -> Iterator[sketch.Sketch]:
+    """Distinct sketches without end. If `features` has capacity, all of them use it."""
+    seen: set[sketch.Sketch] = set()
+    for chunk in itertools.count():
+        drawn = _draw_chunk(f"{seed}/{chunk}", features)
+        # Hypothesis follows an example with variations of it, but a short run should see a bit of everything.
+        random.Random(seed).shuffle(drawn)
+        for each in drawn:
+            if each not in seen:
+                seen.add(each)
+                yield each
+
+
+def _draw_chunk(seed: str, features: frozenset[str]) -> list[sketch.Sketch]:
+    drawn: list[sketch.Sketch] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=_CHUNK,
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(_sketches(features))
+    def collect(each: sketch.Sketch) -> None:
+        drawn.append(each)
+
+    with tempfile.TemporaryDirectory() as home:  # Else it leaves a cache in the working directory.
+        set_hypothesis_home_dir(home)
+        try:
+            collect()
+        finally:
+            set_hypothesis_home_dir(None)
+    return drawn
+
+
+@st.composite
+def _sketches(draw: st.DrawFn, available: frozenset[str]) -> sketch.Sketch:
+    optional = [each for each in FEATURES if each in available - {"capacity"}]
+    on = {*draw(st.permutations(optional))[: draw(st.integers(3, 7))], *available & {"capacity"}}
+
+    def pick(feature: str | None, plain: Any, *others: Any) -> Any:
+        return draw(st.sampled_from((plain, *others))) if feature is None or feature in on else plain
+
+    def device(per_device: bool) -> sketch.Device:
+        return sketch.Device(
+            model=pick("selectors", "a", "b"),
+            numa=pick("constraints", 0, 0, 1, 1, None),
+            qualified=pick("constraints", False, False, True) or pick("capacity", *[False] * 11, True),
+            taint=pick("taints", None, None, None, "NoSchedule", "NoExecute"),
+            draws=pick("counters", 0, 1, 1, 1, 2),
+            memory=pick("capacity", 0, 2, 4, 4, 4),
+            shareable=pick("capacity", False, True, True),
+            policy=pick("capacity", None, None, "values", "range"),
+            taken=pick("taken", None, None, None, "whole", "part", "admin"),
+            reach=pick(None, "first", "second", "both") if per_device else None,
+        )
+
+    def a_slice(most: int) -> sketch.Slice:
+        per_device = pick("nodes", False, False, False, True) and "counters" in available
+        return sketch.Slice(
+            devices=tuple(device(per_device) for _ in range(draw(st.integers(1, most)))),
+            reach=pick("nodes", "first", "second", "both"),
+            pool=pick(None, 0, 0, 1),
+            stale=pick("generations", False, True),
+            budget=pick("counters", 1, 2, 3),
+        )
+
+    def demand() -> sketch.Demand:
+        return sketch.Demand(
+            count=pick("count", 1, 1, 2, 2, 3),
+            all=pick("all", False, True),
+            model=pick("selectors", None, "a", "b"),
+            narrow_class=pick("selectors", False, False, True) or pick("config", False, True),
+            admin=pick("admin", False, True),
+            tolerates=pick("taints", None, None, None, "everything", "slice", "effect", "other-value")
+            or pick("rules", None, None, "rule", "effect"),
+            memory=pick("capacity", 0, 1, 1, 2, 3, 5),
+        )
+
+    def references() -> tuple[sketch.Reference, ...]:
+        return tuple(
+            (pick(None, 0, 1, 2), pick("alternatives", None, 0, 1)) for _ in range(pick(None, 0, 1, 2))
+        )
+
+    def claim(requests: int) -> sketch.Claim:
+        return sketch.Claim(
+            tuple(
+                sketch.Request(tuple(demand() for _ in range(pick("alternatives", 1, 2, 2, 3))))
+                for _ in range(requests)
+            ),
+            tuple(
+                sketch.Constraint(references(), distinct=pick("capacity", False, True))
+                for _ in range(pick("constraints", 0, 1, 1, 1, 2))
+            ),
+            tuple(sketch.Config(references()) for _ in range(pick("config", 0, 1, 2))),
+        )
+
+    def rule() -> sketch.Rule:
+        scope = pick(None, "device", "device", "pool", "driver")
+        return sketch.Rule(
+            scope, draw(st.integers(0, _MAX_DEVICES - 1)), pick(None, "NoSchedule", "NoExecute")
+        )
+
+    slices = pick(None, 1, 1, 2, 3) if on.isdisjoint({"nodes", "generations"}) else pick(None, 2, 3)
+    return sketch.Sketch(
+        claims=tuple(map(claim, pick(None, (1,), (1,), (1,), (2,), (2,), (1, 1), (3,), (2, 1)))),
+        slices=tuple(a_slice(min(4, _MAX_DEVICES // slices)) for _ in range(slices)),
+        rules=tuple(rule() for _ in range(pick("rules", 0, 1, 1, 2))),
+        class_config=pick("config", False, True),
+    )

@@ -1,0 +1,174 @@
+"""The rules of allocation, and a search that tries everything.
+
+The API leaves a few points open. An allocation is faulted only if the lenient reading forbids it, and a
+refusal only if the cautious reading allows an allocation, so every defensible answer passes.
+"""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from dra_api import types
+from dra_api.quantity import parse_quantity
+from dra_conformance.fuzz.case import Case, alternatives, is_admin
+from dra_conformance.fuzz.matching import Offer, consumption, is_newest, matches, offers, reaches, tolerated
+
+MAX_RESULTS_PER_CLAIM = 32
+
+
+class Fault(NamedTuple):
+    symptom: str
+    detail: str
+
+
+class Choice(NamedTuple):
+    """The answer to one request."""
+
+    claim: types.ResourceClaim
+    name: str
+    demand: types.Demand
+    offers: tuple[Offer, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}={'+'.join(offer.device.name for offer in self.offers)}"
+
+
+Use = tuple[Offer, dict[str, Fraction]]
+"""A device, and the capacity that is taken of it."""
+
+
+def solutions(case: Case, node: str, chosen: Sequence[Choice] = ()) -> Iterator[Sequence[Choice]]:
+    """Every way to go on from the choices for the first requests, better alternatives first."""
+    requests = list(case.requests())
+    if len(chosen) == len(requests):
+        yield chosen
+        return
+    claim, request = requests[len(chosen)]
+    for name, demand in alternatives(request).items():
+        candidates = _candidates(case, node, demand)
+        count = len(candidates) if demand.allocation_mode == "All" else demand.count
+        for picked in itertools.combinations(candidates, count):
+            further = [*chosen, Choice(claim, name, demand, picked)]
+            if not any(faults(case, node, further, cautious=True)):
+                yield from solutions(case, node, further)
+
+
+def faults(case: Case, node: str, choices: Sequence[Choice], *, cautious: bool) -> Iterator[Fault]:
+    for choice in choices:
+        yield from _faults_of_request(case, node, choice)
+    for claim in case.claims:
+        yield from _faults_of_claim(claim, [choice for choice in choices if choice.claim is claim])
+    # Admin access takes nothing from others and is denied nothing by them.
+    ordinary = [choice for choice in choices if not is_admin(choice.demand)]
+    yield from _overuse(case, [*_held(case), *_uses(ordinary)])
+    if cautious:
+        # Open: whether it competes within its own pod.
+        yield from _overuse(case, _uses(choices))
+        # Open: whether All leaves out a device whose policy forbids the amount, or fails.
+        for choice in choices:
+            if choice.demand.allocation_mode == "All" and _forbidden_by_policy(case, node, choice.demand):
+                yield Fault("policy-broken", f"{choice.name} matches a device that forbids its amount")
+
+
+def _candidates(case: Case, node: str, demand: types.Demand) -> list[Offer]:
+    return [offer for offer in _matching(case, node, demand) if consumption(demand, offer) is not None]
+
+
+def _forbidden_by_policy(case: Case, node: str, demand: types.Demand) -> bool:
+    return _candidates(case, node, demand) != _matching(case, node, demand)
+
+
+def _matching(case: Case, node: str, demand: types.Demand) -> list[Offer]:
+    return [offer for offer in offers(case) if reaches(case, node, offer) and matches(case, demand, offer)]
+
+
+def _faults_of_request(case: Case, node: str, choice: Choice) -> Iterator[Fault]:
+    demand = choice.demand
+    for offer in choice.offers:
+        got = f"{choice.name} got {offer.device.name}"
+        if not reaches(case, node, offer):
+            yield Fault("unreachable-device", f"{got}, which {node} cannot reach")
+        if not matches(case, demand, offer):
+            yield Fault("wrong-device", f"{got}, which it does not select")
+        if not tolerated(case, demand, offer):
+            yield Fault("tainted-device", f"{got}, whose taints it does not tolerate")
+        if consumption(demand, offer) is None:
+            yield Fault("policy-broken", f"{got}, whose request policy forbids the amount")
+        # Open: whether one request may get a shareable device twice. The search never tries it.
+        if choice.offers.count(offer) > 1 and not offer.shareable:
+            yield Fault("repeated-device", f"{got} more than once")
+    if demand.allocation_mode == "All":
+        every = sorted(offer.id for offer in _candidates(case, node, demand))
+        if not every or sorted(offer.id for offer in choice.offers) != every:
+            yield Fault("not-all", f"{choice} is not all of the {len(every)} matching devices")
+    elif len(choice.offers) != demand.count:
+        yield Fault("wrong-count", f"{choice}, but it asks for {demand.count}")
+
+
+def _faults_of_claim(claim: types.ResourceClaim, choices: Sequence[Choice]) -> Iterator[Fault]:
+    if sum(len(choice.offers) for choice in choices) > MAX_RESULTS_PER_CLAIM:
+        yield Fault("wrong-count", f"{claim.metadata.name} got more than {MAX_RESULTS_PER_CLAIM} devices")
+    for constraint in claim.spec.devices.constraints:
+        attribute = constraint.match_attribute or constraint.distinct_attribute
+        bound = [choice for choice in choices if applies(constraint.requests, choice.name)]
+        values = [
+            each.named(each.device.attributes).get(attribute) for choice in bound for each in choice.offers
+        ]
+        allowed = min(len(values), 1) if constraint.match_attribute else len(values)
+        if None in values or len(set(values)) != allowed:
+            word = "match" if constraint.match_attribute else "differ"
+            yield Fault("constraint-broken", f"{', '.join(map(str, bound))} do not {word} in {attribute}")
+
+
+def applies(requests: Sequence[str], name: str) -> bool:
+    """Whether a constraint or config that lists `requests` covers the request or subrequest `name`."""
+    return not requests or name in requests or name.partition("/")[0] in requests
+
+
+def _uses(choices: Iterable[Choice]) -> list[Use]:
+    return [(offer, consumption(choice.demand, offer) or {}) for choice in choices for offer in choice.offers]
+
+
+def _held(case: Case) -> list[Use]:
+    return [
+        (offer, {name: parse_quantity(each) for name, each in offer.named(result.consumed_capacity).items()})
+        for claim in case.held
+        for result in (claim.status.allocation or types.Allocation()).devices.results
+        for offer in offers(case)
+        if offer.id == (result.driver, result.pool, result.device) and not result.admin_access
+    ]
+
+
+def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Fault]:
+    times = Counter(offer.id for offer, _ in uses)
+    drawn: dict[tuple[str, str, str, str], Fraction] = defaultdict(Fraction)
+    for offer in {offer.id: offer for offer, _ in uses}.values():
+        if times[offer.id] > 1 and not offer.shareable:
+            yield Fault("device-in-use", f"{offer.device.name} is allocated {times[offer.id]} times")
+        for name, capacity in offer.named(offer.device.capacity).items():
+            if sum(taken.get(name, 0) for each, taken in uses if each == offer) > parse_quantity(
+                capacity.value
+            ):
+                yield Fault("capacity-overdrawn", f"{offer.device.name} gives more than its {capacity.value}")
+        # However often a device is shared, it draws its counters once.
+        for draw in offer.device.consumes_counters:
+            for name, counter in draw.counters.items():
+                drawn[(*offer.id[:2], draw.counter_set, name)] += parse_quantity(counter.value)
+    specs = [each.spec for each in case.slices]
+    budgets = {
+        (spec.driver, spec.pool.name, counter_set.name, name): parse_quantity(counter.value)
+        for spec in specs
+        for counter_set in (spec.shared_counters if is_newest(spec, specs) else ())
+        for name, counter in counter_set.counters.items()
+    }
+    for key, amount in drawn.items():
+        if amount > budgets.get(key, 0):
+            yield Fault(
+                "counter-overdrawn", f"{amount} is drawn from {key[2]}, which has {budgets.get(key, 0)}"
+            )
+
+
+def holdings_are_valid(case: Case) -> bool:
+    return not any(_overuse(case, _held(case)))

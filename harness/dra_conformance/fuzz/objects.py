@@ -1,0 +1,41 @@
+"""A case as the objects to create, in an order that works."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from dra_api import kinds
+from dra_api.kinds import Json, Kind
+from dra_conformance.fuzz.case import Case
+from dra_conformance.fuzz.render import NAMESPACE
+
+# The label for admin access was renamed in 1.34.
+_ADMIN_LABELS = {"resource.k8s.io/admin-access": "true", "resource.kubernetes.io/admin-access": "true"}
+
+SHARED: tuple[tuple[Kind, Json], ...] = (
+    (kinds.NAMESPACE, {"metadata": {"name": NAMESPACE, "labels": _ADMIN_LABELS}}),
+    (kinds.SERVICE_ACCOUNT, {"metadata": {"name": NAMESPACE, "namespace": NAMESPACE}}),
+)
+
+
+def objects(case: Case) -> Iterator[tuple[Kind, Json]]:
+    """All but the pod and SHARED."""
+    for name, labels in case.nodes.items():
+        status = {"capacity": {"pods": "100"}}
+        yield kinds.NODE, {"metadata": {"name": name, "labels": labels}, "status": status}
+    for kind, typed in (
+        (kinds.CLASS, case.classes),
+        (kinds.SLICE, case.slices),
+        (kinds.RULE, case.rules),
+        (kinds.CLAIM, case.held + case.claims),
+    ):
+        yield from ((kind, _plain(each)) for each in typed)
+
+
+def _plain(typed: Any) -> Json:
+    # What a server wrote into a replayed file would make it refuse the object.
+    metadata = {"name": typed.metadata.name} | ({"namespace": NAMESPACE} if typed.metadata.namespace else {})
+    obj: Json = msgspec.json.decode(msgspec.json.encode(typed))
+    obj.pop("apiVersion", None)
+    return {"spec": {}} | obj | {"metadata": metadata}

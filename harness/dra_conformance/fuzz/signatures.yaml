@@ -1,0 +1,2 @@
+schemaVersion: 1
+signatures: []

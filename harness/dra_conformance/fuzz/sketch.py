@@ -1,0 +1,125 @@
+"""A sketch is a case without names and boilerplate: what is generated and shrunk.
+
+Every combination of values is valid, because references wrap around, and every default is the simplest value.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+Effect = Literal["NoSchedule", "NoExecute"]
+Reach = Literal["first", "second", "both"]
+Reference = tuple[int, int | None]
+"""A request, and perhaps one of its alternatives."""
+
+
+class _Part(msgspec.Struct, frozen=True):
+    pass
+
+
+class Device(_Part, frozen=True):
+    model: Literal["a", "b"] = "a"
+    numa: int | None = 0
+    qualified: bool = False
+    """Its names carry the driver's domain."""
+    taint: Effect | None = None
+    draws: int = 0
+    memory: int = 0
+    shareable: bool = False
+    policy: Literal["values", "range"] | None = None
+    taken: Literal["whole", "part", "admin"] | None = None
+    reach: Reach | None = None
+    """Set on any device of a slice, it turns on per-device node selection."""
+
+
+class Slice(_Part, frozen=True):
+    devices: tuple[Device, ...]
+    reach: Reach = "first"
+    pool: int = 0
+    stale: bool = False
+    budget: int = 1
+
+
+class Rule(_Part, frozen=True):
+    scope: Literal["driver", "pool", "device"] = "driver"
+    device: int = 0
+    effect: Effect = "NoSchedule"
+
+
+class Demand(_Part, frozen=True):
+    count: int = 1
+    all: bool = False
+    model: Literal["a", "b"] | None = None
+    narrow_class: bool = False
+    admin: bool = False
+    tolerates: Literal["everything", "slice", "rule", "effect", "other-value"] | None = None
+    memory: int = 0
+
+
+class Request(_Part, frozen=True):
+    alternatives: tuple[Demand, ...]
+
+
+class Constraint(_Part, frozen=True):
+    requests: tuple[Reference, ...] = ()
+    distinct: bool = False
+
+
+class Config(_Part, frozen=True):
+    requests: tuple[Reference, ...] = ()
+
+
+class Claim(_Part, frozen=True):
+    requests: tuple[Request, ...]
+    constraints: tuple[Constraint, ...] = ()
+    configs: tuple[Config, ...] = ()
+
+
+class Sketch(_Part, frozen=True):
+    claims: tuple[Claim, ...]
+    slices: tuple[Slice, ...]
+    rules: tuple[Rule, ...] = ()
+    class_config: bool = False
+
+
+P = TypeVar("P", bound=_Part)
+
+
+def simpler(sketch: Sketch) -> list[Sketch]:
+    """Every sketch that is one step simpler, the largest steps first."""
+    return sorted(dict.fromkeys((*_simpler(sketch), *_joined(sketch))), key=size)
+
+
+def size(value: Any) -> int:
+    """Falls with every step of `simpler`, so shrinking ends."""
+    if isinstance(value, _Part):
+        fields = ((getattr(value, each.name), each.default) for each in msgspec.structs.fields(value))
+        return 10 + sum(1 + size(each) for each, default in fields if each != default)
+    if isinstance(value, tuple):
+        return sum(1 + size(each) for each in value)
+    return value if type(value) is int else 0
+
+
+def _simpler(part: P) -> Iterator[P]:
+    for field in msgspec.structs.fields(part):
+        value, options = getattr(part, field.name), []
+        if not field.required and value != field.default:
+            options.append(field.default)
+        if type(value) is int and value > (field.default or 0):
+            options.append(value - 1)
+        for index, item in enumerate(value) if isinstance(value, tuple) else ():
+            before, after = value[:index], value[index + 1 :]
+            options += [before + after] if before or after else []
+            options += [(*before, each, *after) for each in _simpler(item)] if isinstance(item, _Part) else []
+        yield from (msgspec.structs.replace(part, **{field.name: option}) for option in options)
+
+
+def _joined(sketch: Sketch) -> Iterator[Sketch]:
+    replace = msgspec.structs.replace
+    if len(sketch.slices) > 1:
+        first, second, *rest = sketch.slices
+        yield replace(sketch, slices=(replace(first, devices=first.devices + second.devices), *rest))
+    if len(sketch.claims) > 1:
+        one, other, *others = sketch.claims
+        yield replace(sketch, claims=(replace(one, requests=one.requests + other.requests), *others))

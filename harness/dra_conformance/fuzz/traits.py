@@ -1,0 +1,39 @@
+"""The features that a case uses. Once it is shrunk they are what its finding needs, and tell kinds apart."""
+
+from dra_conformance.fuzz.case import Case, is_admin
+
+
+def traits(case: Case) -> frozenset[str]:
+    demands, devices = list(case.demands()), list(case.devices())
+    specs = [each.spec for each in case.slices]
+    constraints = [each for claim in case.claims for each in claim.spec.devices.constraints]
+    present = {
+        "admin": any(map(is_admin, demands)),
+        "all": any(demand.allocation_mode == "All" for demand in demands),
+        "alternatives": any(request.first_available for _, request in case.requests()),
+        "capacity": any(device.capacity for device in devices) or any(each.capacity for each in demands),
+        "config": any(each.spec.config for each in case.classes)
+        or any(claim.spec.devices.config for claim in case.claims),
+        "count": any(demand.count > 1 for demand in demands),
+        "counters": any(device.consumes_counters for device in devices),
+        "distinct": any(each.distinct_attribute for each in constraints),
+        "generations": len({spec.pool.generation for spec in specs}) > 1,
+        "match": any(each.match_attribute for each in constraints),
+        "nodes": len(case.nodes) > 1,
+        "qualified": any(
+            "/" in name for device in devices for name in (*device.attributes, *device.capacity)
+        ),
+        "requests": len(list(case.requests())) > 1,
+        "rules": bool(case.rules),
+        "shareable": any(device.allow_multiple_allocations for device in devices),
+        "slices": sum(bool(spec.devices) for spec in specs) > 1,
+        "taints": any(device.taints for device in devices),
+        "taken": bool(case.held),
+        "tolerations": any(demand.tolerations for demand in demands),
+    }
+    return frozenset(name for name, used in present.items() if used)
+
+
+def needs_consumable_capacity(case: Case) -> bool:
+    used = traits(case)
+    return bool(used & {"shareable", "distinct"}) or any(each.capacity for each in case.demands())
