@@ -3,7 +3,14 @@
 from dra_conformance.flavors.catalog import DEFAULT, at_version, load, shipped
 from dra_conformance.flavors.model import Flavor, Override, Scheduling
 from dra_conformance.flavors.promises import obstacle, promised
-from dra_conformance.flavors.resolve import Wanted, runtime_config, served_apis, wanted, wanted_of_reference
+from dra_conformance.flavors.resolve import (
+    Wanted,
+    api_used_by,
+    runtime_config,
+    served_apis,
+    wanted,
+    wanted_of_reference,
+)
 
 __all__ = [
     "DEFAULT",
@@ -11,6 +18,7 @@ __all__ = [
     "Override",
     "Scheduling",
     "Wanted",
+    "api_used_by",
     "at_version",
     "load",
     "obstacle",

@@ -1,6 +1,6 @@
 """A flavor: the versions, gates and APIs of a cluster, and what a run on it promises to exercise."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -13,7 +13,7 @@ class Override(_Config, frozen=True):
     """How one component differs from the rest of its flavor."""
 
     kubernetes: str | None = None
-    minors_behind: int = 0
+    minors_behind: Annotated[int, msgspec.Meta(ge=0)] = 0
     feature_gates: dict[str, bool] = {}
 
 

@@ -3,7 +3,7 @@
 from dra_api.errors import InputError
 from dra_api.releases import GATES
 from dra_conformance.flavors.model import Flavor
-from dra_conformance.flavors.resolve import served_apis, wanted
+from dra_conformance.flavors.resolve import api_used_by, served_apis, wanted
 
 _FEATURE_GATES = {
     "prioritized_list": "DRAPrioritizedList",
@@ -42,7 +42,7 @@ def obstacle(flavor: Flavor) -> str | None:
     if flavor.apis and not served:
         return f"flavor {flavor.name} serves {', '.join(flavor.apis)}, which {api_server.kubernetes} lacks"
     for client in clients:
-        api = "v1" if client.version.minor >= 34 else "v1beta1"
+        api = api_used_by(client.version)
         if client.effective_gates["DynamicResourceAllocation"] and api not in served:
             return (
                 f"flavor {flavor.name} does not serve resource.k8s.io/{api}, "

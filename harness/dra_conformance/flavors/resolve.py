@@ -94,6 +94,11 @@ def served_apis(flavor: Flavor, version: Version) -> tuple[str, ...]:
     return tuple(api for api in resource_api_versions(version) if api in asked)
 
 
+def api_used_by(version: Version) -> str:
+    """The one version of resource.k8s.io that the components of a release speak."""
+    return "v1" if version.minor >= 34 else "v1beta1"
+
+
 def runtime_config(flavor: Flavor, version: Version) -> str:
     """The value of the API server's `--runtime-config`; empty where the flavor leaves the default."""
     if flavor.apis is None:

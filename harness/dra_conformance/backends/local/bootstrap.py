@@ -12,15 +12,14 @@ from dra_conformance.backends.local.kubelet import DRIVER_GROUP
 
 _REFERENCE = "dra-reference"
 _TOKEN_SECONDS = 365 * 24 * 3600
-_READ = ["get", "list", "watch"]
 _DRIVER_RULES = [
     {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]},
-    {"apiGroups": [RESOURCE_GROUP], "resources": ["resourceclaims"], "verbs": _READ},
-    {"apiGroups": [RESOURCE_GROUP], "resources": ["resourceclaims/status"], "verbs": ["update", "patch"]},
+    {"apiGroups": [RESOURCE_GROUP], "resources": ["resourceclaims"], "verbs": ["get"]},
+    {"apiGroups": [RESOURCE_GROUP], "resources": ["resourceclaims/status"], "verbs": ["patch"]},
     {
         "apiGroups": [RESOURCE_GROUP],
         "resources": ["resourceslices"],
-        "verbs": [*_READ, "create", "update", "patch", "delete", "deletecollection"],
+        "verbs": ["get", "list", "watch", "create", "update", "delete"],
     },
 ]
 

@@ -90,7 +90,7 @@ class LocalCluster(Cluster):
         control.exit_container(NodeFiles(self._site, node).runtime_socket, pod_uid, container, code)
 
     def watched(self, role: Role) -> set[str]:
-        """The kinds, each as `str(kind)`, that a component has listed or watched since it was last started."""
+        """Each kind, as `str(kind)`, that a component has listed or watched since its last start."""
         name = component_name(role, self.description.target)
         since = datetime.datetime.fromisoformat(self._site.started[name])
         return audit.watched(self._site.audit_log, name, since)

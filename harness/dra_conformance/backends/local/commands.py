@@ -104,7 +104,10 @@ def _api_server(site: Site) -> Launch:
         f"--audit-policy-file={write_config(site.folder, 'audit-policy', audit.POLICY)}",
         f"--audit-log-path={site.audit_log}",
     ]
-    return Launch(command, wanted)
+    if flavors.api_used_by(wanted.version) in flavors.served_apis(site.flavor, wanted.version):
+        return Launch(command, wanted)
+    # Its own node authorizer may watch slices through that version, and then never syncs.
+    return Launch(command, wanted, "/readyz?exclude=informer-sync")
 
 
 def _controller_manager(site: Site, target: Target) -> Launch:

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import importlib.util
 import secrets
 import shutil
 import sys
@@ -153,8 +152,7 @@ class OwnedCluster(LocalCluster):
             site.pki.token_kubeconfig(site.kubeconfig("dra-reference"), site.server, token)
             self._group.wait_until(lambda: bootstrap.definitions_are_served(self.client), API_SERVER)
         for kubelet in self._kubelets:
-            if importlib.util.find_spec("dra_driver.__main__"):
-                kubelet.spawn_agent()
+            kubelet.spawn_agent()
         self._start([*(launches.keys() - {API_SERVER}), *self._names(Role.KUBELET)])
 
     def _add_kubelets(self) -> None:

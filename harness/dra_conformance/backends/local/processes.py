@@ -47,7 +47,7 @@ class ProcessGroup:
     def reserve_port(self) -> int:
         """A loopback port that stays ours between restarts of the server that listens on it."""
         holder = socket.socket()
-        # With this option a socket that only binds keeps the port from being handed out, yet lets a server in.
+        # With this option, binding keeps the port from being handed out, yet lets a server listen on it.
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         self._reserved.append(holder)
