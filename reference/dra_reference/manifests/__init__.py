@@ -71,7 +71,7 @@ def manifests(plugins: Sequence[Plugin] = ()) -> list[Json]:
 
 
 def render(documents: Iterable[Json]) -> str:
-    return yaml.dump_all(documents, _PlainDumper, sort_keys=False, width=110)
+    return yaml.dump_all(documents, Dumper=_PlainDumper, sort_keys=False, width=110)
 
 
 class _PlainDumper(yaml.SafeDumper):

@@ -28,9 +28,9 @@ class NodeResources(Plugin):
         wanted = [(name, amount) for name, amount in requests(pod.spec).items() if amount]
 
         def objection(node: Node) -> str | None:
-            used, allocatable = self._used.get(node.metadata.name, {}), node.status.allocatable
+            used: Mapping[str, int] = self._used.get(node.metadata.name, {})
             for name, amount in wanted:
-                if used.get(name, 0) + amount > _thousandths(allocatable.get(name, 0)):
+                if used.get(name, 0) + amount > _thousandths(node.status.allocatable.get(name, 0)):
                     return "Too many pods" if name == "pods" else f"Insufficient {name}"
             return None
 
