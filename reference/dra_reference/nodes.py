@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping
 
-from dra_api.types import NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, Value
+import msgspec
+
+from dra_api.types import NodeSelector, NodeSelectorRequirement, NodeSelectorTerm
 
 _NAME_FIELD = "metadata.name"
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 
-class NodeView(Value, frozen=True):
+class NodeView(msgspec.Struct, frozen=True, gc=False):
     """All that a node selector can see of a node."""
 
     name: str

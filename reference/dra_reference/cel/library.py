@@ -1,9 +1,8 @@
 """The functions that Kubernetes adds to CEL, as Python. An exception here becomes a CEL error value."""
 
-import operator
 from collections.abc import Callable
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any
 
@@ -14,8 +13,9 @@ from dra_api.quantity import Quantity, parse_quantity
 from dra_reference.cel.messages import Ordered
 from dra_reference.cel.semver import Semver, normalize_semver, parse_semver
 
-_ORDERED_TYPES = ("int", "uint", "double", "bool", "duration", "timestamp", "string", "bytes")
-_SUMMABLE_TYPES = ("int", "uint", "double", "duration")
+_NUMBERS = ("int", "uint", "double")
+_PLAIN_TYPES = (*_NUMBERS, "bool", "string", "bytes")
+_ORDERED_TYPES = (*_PLAIN_TYPES, "duration", "timestamp")
 
 
 @lru_cache(maxsize=1024)
@@ -119,9 +119,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"{kind}.isLessThan({kind}) bool": lambda a, b: _compare(a, b) < 0 for kind in _BOTH},
     **{f"{kind}.isGreaterThan({kind}) bool": lambda a, b: _compare(a, b) > 0 for kind in _BOTH},
     **_each("list<T>.isSorted() bool", _ORDERED_TYPES, lambda items: all(a <= b for a, b in pairwise(items))),
-    **_each("list<T>.min() T", _ORDERED_TYPES, min),
-    **_each("list<T>.max() T", _ORDERED_TYPES, max),
-    **_each("list<T>.sum() T", _SUMMABLE_TYPES, lambda items: reduce(operator.add, items or [0])),
+    **_each("list<T>.min() T", _PLAIN_TYPES, min),
+    **_each("list<T>.max() T", _PLAIN_TYPES, max),
+    **_each("list<T>.sum() T", _NUMBERS, sum),
     **_each("list<T>.indexOf(T) int", _COMPARABLE, lambda items, item: _positions(items, item)[0]),
     **_each("list<T>.lastIndexOf(T) int", _COMPARABLE, lambda items, item: _positions(items, item)[-1]),
     "string.find(string) string": lambda text, pattern: "".join(_find_all(text, pattern, 1)),
@@ -129,7 +129,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "string.findAll(string,int) list<string>": _find_all,
 }
 
-_NUMBERS = ("int", "uint", "double")
+# `transformMap` expands to this function, which the checker knows and the runtime lacks.
+MAP_INSERT: dict[str, Callable[..., Any]] = {
+    f"cel.@mapInsert(map,{key},{value}) map": lambda entries, key, value: {**entries, key: value}
+    for key in ("string", "int")
+    for value in (*_PLAIN_TYPES, "list", "map", "Quantity")
+}
+
 COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
 
 # The runtime has these built in. Its type checker cannot add an overload to a built-in name, so for the

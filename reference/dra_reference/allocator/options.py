@@ -1,0 +1,124 @@
+"""Reads claims into the form that the search needs, and refuses those that no node could help."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from dra_api.types import Demand, DeviceClass, ExactRequest, Request, ResourceClaim
+from dra_reference.allocator.features import GATE_OF
+from dra_reference.allocator.inventory import Inventory
+from dra_reference.allocator.outcomes import MAX_RESULTS, Reason, Refusal, Refused
+from dra_reference.allocator.problem import Rule
+from dra_reference.cel import CompileError, compile_selector
+
+
+class Option(msgspec.Struct, frozen=True):
+    """One way to meet a request: the request itself, or one of its alternatives."""
+
+    claim: ResourceClaim
+    claim_index: int
+    name: str
+    """As results spell it: `request` or `request/alternative`."""
+    rank: int | None
+    """The index in `firstAvailable`."""
+    demand: Demand
+    device_class: DeviceClass
+    rules: frozenset[Rule]
+    admin: bool
+    wants_all: bool
+    criteria: bytes
+    """Equal for options that accept the same devices, so that claims share what is known about a pool."""
+
+    def refusal(self, reason: Reason, message: str) -> Refusal:
+        return Refusal(reason, message, self.claim.metadata.key, self.name)
+
+
+class _Source(NamedTuple):
+    claim: ResourceClaim
+    claim_index: int
+    request: Request
+
+    def refuse(self, reason: Reason, message: str, name: str = "") -> Refused:
+        return Refused(Refusal(reason, message, self.claim.metadata.key, name or self.request.name))
+
+
+def read_requests(inventory: Inventory, claims: Sequence[ResourceClaim]) -> list[list[Option]]:
+    """For each request of each claim, its options with the most preferred first."""
+    requests: list[list[Option]] = []
+    for index, claim in enumerate(claims):
+        own = [list(_options(inventory, _Source(claim, index, each))) for each in claim.spec.devices.requests]
+        fewest = sum(min(1 if o.wants_all else o.demand.count for o in options) for options in own)
+        if fewest > MAX_RESULTS:
+            message = f"it asks for at least {fewest} devices, and a claim can hold only {MAX_RESULTS}"
+            raise Refused(Refusal(Reason.TOO_MANY_RESULTS, message, claim.metadata.key))
+        requests += own
+    return requests
+
+
+def _options(inventory: Inventory, source: _Source) -> Iterator[Option]:
+    request = source.request
+    if request.exactly:
+        yield _option(inventory, source, request.name, None, request.exactly)
+    elif not request.first_available:
+        raise source.refuse(Reason.INVALID_CLAIM, "it has neither exactly nor firstAvailable")
+    else:
+        for rank, alternative in enumerate(request.first_available):
+            yield _option(inventory, source, f"{request.name}/{alternative.name}", rank, alternative)
+
+
+def _option(inventory: Inventory, source: _Source, name: str, rank: int | None, demand: Demand) -> Option:
+    admin = isinstance(demand, ExactRequest) and demand.admin_access
+    needs = {
+        "prioritized_list": rank is not None,
+        "admin_access": admin,
+        "consumable_capacity": demand.capacity is not None,
+    }
+    for feature, needed in needs.items():
+        if needed and not getattr(inventory.features, feature):
+            message = f"it needs the {GATE_OF[feature]} feature, which is disabled"
+            raise source.refuse(Reason.FEATURE_DISABLED, message, name)
+
+    wants_all = demand.allocation_mode == "All"
+    if not wants_all and (demand.allocation_mode not in ("", "ExactCount") or demand.count < 1):
+        message = f"allocation mode {demand.allocation_mode} with count {demand.count} is not supported"
+        raise source.refuse(Reason.INVALID_CLAIM, message, name)
+
+    device_class = inventory.classes.get(demand.device_class_name)
+    if device_class is None:
+        raise source.refuse(
+            Reason.MISSING_CLASS, f"device class {demand.device_class_name} does not exist", name
+        )
+    for origin, selectors in (
+        (f"class {demand.device_class_name}, selector", device_class.spec.selectors),
+        ("selector", demand.selectors),
+    ):
+        for number, selector in enumerate(selectors):
+            try:
+                compile_selector(selector.cel.expression)
+            except CompileError as error:
+                raise source.refuse(Reason.SELECTOR_ERROR, f"{origin} #{number}: {error}", name) from None
+
+    rules = frozenset(_rules(source, name))
+    attributes = sorted({rule.attribute for rule in rules})
+    criteria = (
+        device_class.spec.selectors,
+        demand.selectors,
+        demand.tolerations,
+        demand.capacity,
+        attributes,
+    )
+    key = msgspec.json.encode(criteria)
+    return Option(
+        source.claim, source.claim_index, name, rank, demand, device_class, rules, admin, wants_all, key
+    )
+
+
+def _rules(source: _Source, name: str) -> Iterator[Rule]:
+    for number, constraint in enumerate(source.claim.spec.devices.constraints):
+        attribute = constraint.match_attribute or constraint.distinct_attribute
+        if not attribute:
+            message = f"constraint #{number} has neither matchAttribute nor distinctAttribute"
+            raise source.refuse(Reason.INVALID_CLAIM, message)
+        if not constraint.requests or {name, source.request.name} & set(constraint.requests):
+            yield Rule(source.claim_index, number, attribute, distinct=not constraint.match_attribute)

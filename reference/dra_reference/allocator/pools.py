@@ -1,0 +1,186 @@
+"""A pool as its newest slices describe it. It never changes, so what is worked out about it can be kept."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from dra_api.types import Attribute, Device, NodeSelector, ResourceSlice, SliceSpec
+from dra_reference.allocator.budgets import Amounts, Budget, nanos, qualified
+from dra_reference.allocator.features import Features
+from dra_reference.allocator.masks import Mask, mask_of
+from dra_reference.allocator.outcomes import Reason, Refusal
+from dra_reference.cel import EvaluationError, Lookalikes, Reads, compile_selector
+from dra_reference.nodes import NodeView, selects
+
+T = TypeVar("T")
+PoolId = tuple[str, str]
+"""Driver and name."""
+
+_ANSWERS_KEPT = 64
+_GROUPINGS_KEPT = 8
+
+
+class Pool:
+    def __init__(self, slices: Collection[ResourceSlice], features: Features) -> None:
+        newest = max(each.spec.pool.generation for each in slices)
+        by_name = sorted(slices, key=lambda each: each.metadata.name)
+        self.slices = [each.spec for each in by_name if each.spec.pool.generation == newest]
+        self.driver, self.name = self.id = self.slices[0].driver, self.slices[0].pool.name
+        self.features = features
+
+        # Lower bits are tried first, and a device that needs no binding condition is preferred (KEP-5007).
+        listed = [(device, spec) for spec in self.slices for device in spec.devices]
+        listed.sort(key=lambda entry: bool(entry[0].binding_conditions))
+        self.devices = [device for device, _ in listed]
+        self.places: list[Device | SliceSpec] = [d if s.per_device_node_selection else s for d, s in listed]
+        """For each device, the object whose node fields say where it can be used."""
+        self.everything: Mask = (1 << len(listed)) - 1
+        self.binds_late = bool(listed and self.devices[-1].binding_conditions)
+
+        self.by_node: dict[str, Mask] = {}
+        self.by_selector: dict[NodeSelector | None, Mask] = {}
+        """None stands for all nodes."""
+        for spec in self.slices:
+            self._reach(spec, 0)  # A slice without devices still brings the pool's flaws to its node.
+        for index, place in enumerate(self.places):
+            self._reach(place, 1 << index)
+
+        self._answers: dict[Hashable, Any] = {}
+        self._groupings: dict[Reads, list[Lookalikes]] = {}
+
+    def __str__(self) -> str:
+        return f"{self.driver}/{self.name}"
+
+    def _reach(self, place: Device | SliceSpec, devices: Mask) -> None:
+        if place.node_name:
+            self.by_node[place.node_name] = self.by_node.get(place.node_name, 0) | devices
+        elif place.all_nodes or place.node_selector:
+            self.by_selector[place.node_selector] = self.by_selector.get(place.node_selector, 0) | devices
+
+    def reachable_from(self, node: NodeView) -> Mask | None:
+        """None if the pool has nothing to do with this node."""
+        devices = self.by_node.get(node.name)
+        for selector, selected in self.by_selector.items():
+            if selects(selector, node):
+                devices = (devices or 0) | selected
+        return devices
+
+    def where(self, test: Callable[[Device], object]) -> Mask:
+        return mask_of(index for index, device in enumerate(self.devices) if test(device))
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        return {device.name: index for index, device in enumerate(self.devices)}
+
+    @cached_property
+    def tainted(self) -> Mask:
+        return self.where(lambda device: device.taints) if self.features.device_taints else 0
+
+    @cached_property
+    def shareable(self) -> Mask:
+        return self.where(lambda d: d.allow_multiple_allocations) if self.features.consumable_capacity else 0
+
+    @cached_property
+    def counter_costs(self) -> dict[int, Amounts]:
+        """What each device draws from the pool's counters for as long as anyone holds it."""
+        costs: dict[int, Counter[Budget]] = defaultdict(Counter)
+        for index, device in enumerate(self.devices):
+            for use in device.consumes_counters:
+                for name, counter in use.counters.items():
+                    costs[index][self._counter(use.counter_set, name)] += nanos(counter.value)
+        return dict(costs)
+
+    @cached_property
+    def budgets(self) -> Amounts:
+        """Every counter and shareable capacity at its full size."""
+        full = {
+            self._counter(counters.name, name): nanos(counter.value)
+            for spec in self.slices
+            for counters in spec.shared_counters
+            for name, counter in counters.counters.items()
+        }
+        for index, device in enumerate(self.devices if self.shareable else ()):
+            if device.allow_multiple_allocations:
+                full |= {self.capacity(index, name): nanos(c.value) for name, c in device.capacity.items()}
+        return full
+
+    def _counter(self, counter_set: str, name: str) -> Budget:
+        return Budget((*self.id, counter_set), name)
+
+    def capacity(self, index: int, name: str) -> Budget:
+        return Budget((*self.id, index), qualified(name, self.driver))
+
+    @cached_property
+    def flaw(self) -> Refusal | None:
+        """Why none of the pool's devices may be allocated."""
+        announced = {spec.pool.resource_slice_count for spec in self.slices}
+        if announced != {len(self.slices)}:
+            counts = f"{len(self.slices)} of {max(announced)}"
+            return Refusal(Reason.INCOMPLETE_POOL, f"pool {self} is incomplete: it has {counts} slices")
+        problem = self._inconsistency()
+        return Refusal(Reason.INVALID_POOL, f"pool {self} is invalid: {problem}") if problem else None
+
+    def _inconsistency(self) -> str:
+        counter_sets = [counters.name for spec in self.slices for counters in spec.shared_counters]
+        for what, names in ("device", [d.name for d in self.devices]), ("counter set", counter_sets):
+            if len(set(names)) < len(names):
+                return f"it lists {what} {Counter(names).most_common(1)[0][0]} more than once"
+        for index, cost in self.counter_costs.items() if self.features.partitionable_devices else ():
+            for budget in cost:
+                if budget not in self.budgets:
+                    return f"device {self.devices[index].name} consumes the unknown counter {budget.name}"
+        return ""
+
+    @cached_property
+    def usable(self) -> Mask:
+        """The devices of a sound pool that need no disabled feature."""
+        usable = 0 if self.flaw else self.everything
+        if not self.features.binding_conditions:
+            usable &= ~self.where(lambda device: device.binding_conditions)
+        if not self.features.partitionable_devices:
+            placed_alone = (index for index, place in enumerate(self.places) if isinstance(place, Device))
+            usable &= ~mask_of([*self.counter_costs, *placed_alone])
+        return usable
+
+    def values(self, attribute: str) -> dict[Attribute, Mask]:
+        """The devices that have each value of a fully qualified attribute."""
+
+        def group() -> dict[Attribute, Mask]:
+            short = attribute.removeprefix(f"{self.driver}/")
+            groups: dict[Attribute, Mask] = {}
+            for index, device in enumerate(self.devices):
+                if value := device.attributes.get(attribute) or device.attributes.get(short):
+                    groups[value] = groups.get(value, 0) | 1 << index
+            return groups
+
+        return self.remember(("values", attribute), group)
+
+    def select(self, expression: str, among: Mask) -> tuple[Mask, Mask]:
+        """The devices on which a selector is true, and those on which it fails."""
+        selector = compile_selector(expression)
+        groups = self._groupings.get(selector.reads)
+        if groups is None:
+            groups = selector.reads.group(self.driver, self.devices)
+            _keep(self._groupings, selector.reads, groups, _GROUPINGS_KEPT)
+        matched = failed = 0
+        for group in groups:
+            try:
+                if group.members & among and selector.matches_group(self.driver, group):
+                    matched |= group.members
+            except EvaluationError:
+                failed |= group.members
+        return matched & among, failed & among
+
+    def remember(self, question: Hashable, answer: Callable[[], T]) -> T:
+        known = self._answers.get(question)
+        if known is None:
+            known = answer()
+            _keep(self._answers, question, known, _ANSWERS_KEPT)
+        return cast(T, known)
+
+
+def _keep(cache: dict[Any, T], key: Hashable, value: T, limit: int) -> None:
+    if len(cache) >= limit:
+        del cache[next(iter(cache))]
+    cache[key] = value

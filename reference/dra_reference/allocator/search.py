@@ -1,0 +1,121 @@
+"""Finds devices for a list of wants, or shows that there are none.
+
+First each match rule is given a value, which leaves nothing of it but smaller sets of devices. If all that
+remains is that no device be used twice, a matching is the answer. Otherwise devices are taken one at a time.
+At every step `plausible` cuts off what counting can refute, and a choice that has failed also rules out all
+choices that differ from it in name only.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+
+from dra_reference.allocator.bounds import plausible
+from dra_reference.allocator.budgets import affordable
+from dra_reference.allocator.masks import Mask, first, mask_of, members, union
+from dra_reference.allocator.matching import match
+from dra_reference.allocator.problem import Rule, Supply, Want
+
+Assignment = list[Mask]
+"""The devices of each want."""
+Tick = Callable[[], None]
+"""Called at every step. It ends the search by raising an exception."""
+
+
+def assign(wants: Sequence[Want], supply: Supply, tick: Tick) -> Assignment | None:
+    open_rules = [rule for want in wants for rule in want.rules if not rule.distinct]
+    if open_rules:
+        return _choose_value(min(open_rules), wants, supply, tick)
+    if supply.left or supply.shareable or any(want.admin or want.rules for want in wants):
+        return _take_devices(list(wants), supply, tick)
+    tick()
+    return match([want.devices for want in wants], [want.need for want in wants])
+
+
+def _choose_value(rule: Rule, wants: Sequence[Want], supply: Supply, tick: Tick) -> Assignment | None:
+    tick()
+    if not plausible(wants, supply):
+        return None
+    bound = [want for want in wants if rule in want.rules]
+    wanted = union(want.devices for want in wants)
+    failed: list[Counter[Hashable]] = []
+
+    def makeup(group: Mask) -> Counter[Hashable]:
+        return Counter(map(_kinds(wants, supply, apart_from=rule.attribute), members(group & wanted)))
+
+    for group in supply.groups[rule.attribute]:
+        if any((want.devices & group).bit_count() < want.need for want in bound):
+            continue
+        if failed and makeup(group) in failed:
+            continue
+        narrowed = [w.within(group)._replace(rules=w.rules - {rule}) if rule in w.rules else w for w in wants]
+        if (found := assign(narrowed, supply, tick)) is not None:
+            return found
+        failed.append(makeup(group))
+    return None
+
+
+def _take_devices(wants: list[Want], supply: Supply, tick: Tick) -> Assignment | None:
+    """The want with the least choice either takes its first device, or none of that kind."""
+    waiting = [index for index, want in enumerate(wants) if want.need]
+    if not waiting:
+        return [0] * len(wants)
+    turn = min(waiting, key=lambda index: wants[index].devices.bit_count() - wants[index].need)
+    while plausible(wants, supply):
+        tick()
+        device = first(wants[turn].devices)
+        if (found := _take_devices(*_after_taking(device, turn, wants, supply), tick)) is not None:
+            found[turn] |= 1 << device
+            return found
+        kind = _kinds(wants, supply)
+        hopeless = kind(device)
+        wants[turn] = wants[turn].within(
+            mask_of(d for d in members(wants[turn].devices) if kind(d) != hopeless)
+        )
+    return None
+
+
+def _after_taking(device: int, turn: int, wants: list[Want], supply: Supply) -> tuple[list[Want], Supply]:
+    taker, bit = wants[turn], 1 << device
+    cost = {} if taker.admin else {**supply.counters.get(device, {}), **taker.shares.get(device, {})}
+    starved = 0
+    if cost:
+        left = {**supply.left, **{budget: supply.left[budget] - amount for budget, amount in cost.items()}}
+        counters = {other: draws for other, draws in supply.counters.items() if other != device}
+        starved = mask_of(other for other, draws in counters.items() if not affordable(draws, left))
+        supply = supply._replace(counters=counters, left=left)
+
+    remaining = []
+    for index, want in enumerate(wants):
+        lost = 0
+        if index == turn or (want.competes_with(taker) and not supply.shareable & bit):
+            lost |= bit
+        for rule in want.rules & taker.rules:
+            lost |= next(group for group in supply.groups[rule.attribute] if group & bit)
+        if cost and not want.admin:
+            lost |= starved if affordable(want.shares.get(device, {}), supply.left) else starved | bit
+        remaining.append(want.within(~lost))
+    remaining[turn] = remaining[turn]._replace(need=taker.need - 1)
+    return remaining, supply
+
+
+def _kinds(wants: Sequence[Want], supply: Supply, apart_from: str = "") -> Callable[[int], Hashable]:
+    """Devices are of one kind if swapping them in a solution gives another solution."""
+    wants = [want for want in wants if want.need]
+    attributes = sorted({rule.attribute for want in wants for rule in want.rules} - {apart_from})
+    wanted = union(want.devices for want in wants)
+    # To be the only one with a value is the same for every such device, whatever the value.
+    groups = [g for attribute in attributes for g in supply.groups[attribute] if (g & wanted).bit_count() > 1]
+    sets = [supply.shareable, *groups, *(want.devices for want in wants)]
+
+    def kind(device: int) -> Hashable:
+        shares = tuple(
+            tuple((budget.name, amount, supply.left[budget]) for budget, amount in share.items())
+            for share in (want.shares.get(device, {}) for want in (wants if supply.shareable else ()))
+        )
+        return (
+            tuple(s >> device & 1 for s in sets),
+            frozenset(supply.counters.get(device, {}).items()),
+            shares,
+        )
+
+    return kind

@@ -1,0 +1,123 @@
+"""Which devices of a pool one option could use if nothing else were being allocated."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from dra_api.types import Selector
+from dra_reference.allocator.budgets import Amounts, affordable, consumption, nanos, qualified
+from dra_reference.allocator.inventory import Usage
+from dra_reference.allocator.masks import Mask, first, mask_of, members, union
+from dra_reference.allocator.options import Option
+from dra_reference.allocator.outcomes import Reason, Refusal
+from dra_reference.allocator.pools import Pool
+from dra_reference.cel import EvaluationError, compile_selector
+from dra_reference.taints import blocking_taints
+
+
+class Stage(StrEnum):
+    """Where a device can fall out, in order."""
+
+    POOL = "pool"
+    CLASS = "class"
+    SELECTOR = "selector"
+    TAINT = "taint"
+    IN_USE = "inUse"
+    COUNTERS = "counters"
+    CONSTRAINT = "constraint"
+    NODE = "node"
+
+
+class Fit(NamedTuple):
+    """All that depends on the pool and the option alone, and so can be remembered."""
+
+    in_class: Mask
+    selected: Mask
+    """In the class, and of those, accepted by the request's selectors and large enough."""
+    failed: Mask
+    """A selector gave an error."""
+    tolerated: Mask
+    comparable: Mask
+    """They have every attribute that a constraint compares."""
+    shares: dict[int, Amounts]
+    """What the option would take from each selected device that is shareable."""
+
+
+def fit(pool: Pool, option: Option) -> Fit:
+    return pool.remember(option.criteria, lambda: _fit(pool, option))
+
+
+def in_use(fit: Fit, option: Option, usage: Usage) -> Mask:
+    """The devices that others hold whole, or of which they leave too little."""
+    if option.admin:
+        return 0
+    if not fit.shares:
+        return usage.taken
+    return usage.taken | mask_of(i for i, cost in fit.shares.items() if not affordable(cost, usage.left))
+
+
+def starved(option: Option, usage: Usage) -> Mask:
+    return 0 if option.admin else usage.starved
+
+
+def selector_error(pool: Pool, option: Option, failed: Mask) -> Refusal:
+    """Runs the selectors once more on the first device that they fail on, to say why."""
+    device = pool.devices[first(failed)]
+    origins = {
+        f"class {option.device_class.metadata.name}, selector": option.device_class.spec.selectors,
+        "selector": option.demand.selectors,
+    }
+    for origin, selectors in origins.items():
+        for number, selector in enumerate(selectors):
+            try:
+                compile_selector(selector.cel.expression).matches(pool.driver, device)
+            except EvaluationError as error:
+                message = f"{origin} #{number} on device {pool}/{device.name}: {error}"
+                return option.refusal(Reason.SELECTOR_ERROR, message)
+    raise AssertionError("a selector that failed once did not fail again")
+
+
+def _fit(pool: Pool, option: Option) -> Fit:
+    in_class, class_failed = _select(pool, option.device_class.spec.selectors, pool.usable)
+    selected, request_failed = _select(pool, option.demand.selectors, in_class)
+
+    shares = {}
+    for index in members(selected if option.demand.capacity else selected & pool.shareable):
+        share = _share(pool, index, option)
+        if share is None:
+            selected &= ~(1 << index)
+        elif pool.shareable >> index & 1:
+            shares[index] = share
+
+    tainted = members(pool.tainted & selected)
+    blocked = mask_of(
+        i for i in tainted if blocking_taints(pool.devices[i].taints, option.demand.tolerations)
+    )
+    comparable = pool.everything
+    for rule in option.rules:
+        comparable &= union(pool.values(rule.attribute).values())
+    return Fit(in_class, selected, class_failed | request_failed, selected & ~blocked, comparable, shares)
+
+
+def _select(pool: Pool, selectors: Sequence[Selector], among: Mask) -> tuple[Mask, Mask]:
+    """A selector sees only the devices that passed those before it, which may guard it against errors."""
+    failed = 0
+    for selector in selectors:
+        if among:
+            among, errors = pool.select(selector.cel.expression, among)
+            failed |= errors
+    return among, failed
+
+
+def _share(pool: Pool, index: int, option: Option) -> Amounts | None:
+    """What the option would consume of a device, or None if the device is too small even when empty."""
+    asked = option.demand.capacity.requests if option.demand.capacity else {}
+    requested = {qualified(name, pool.driver): nanos(amount) for name, amount in asked.items()}
+    share = {}
+    for name, capacity in pool.devices[index].capacity.items():
+        budget = pool.capacity(index, name)
+        amount = consumption(capacity, requested.pop(budget.name, None))
+        if amount is None or amount > nanos(capacity.value):
+            return None
+        share[budget] = amount
+    return None if requested else share

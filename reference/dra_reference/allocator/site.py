@@ -1,0 +1,73 @@
+"""One node's devices in one numbering: its pools laid end to end."""
+
+from collections.abc import Iterable
+
+from dra_api.types import Attribute
+from dra_reference.allocator import sieve
+from dra_reference.allocator.budgets import Amounts, Budget
+from dra_reference.allocator.inventory import Inventory, Usage
+from dra_reference.allocator.masks import Mask, union
+from dra_reference.allocator.options import Option
+from dra_reference.allocator.outcomes import Refusal
+from dra_reference.allocator.pools import Pool
+from dra_reference.allocator.problem import Supply, Want
+from dra_reference.nodes import NodeView
+
+
+class Site:
+    def __init__(self, inventory: Inventory, node: NodeView) -> None:
+        self.node = node
+        self.flaw: Refusal | None = None
+        """Of the first pool that is incomplete or invalid."""
+        self.parts: list[tuple[Pool, Mask, Usage, int]] = []
+        """Each pool, the devices within reach, what is held, and the number of its first device."""
+        start = 0
+        for pool, reachable in inventory.pools_on(node):
+            self.parts.append((pool, reachable, inventory.usage(pool), start))
+            self.flaw = self.flaw or pool.flaw
+            start += len(pool.devices)
+
+    def locate(self, device: int) -> tuple[Pool, int]:
+        return next((pool, device - start) for pool, _, _, start in reversed(self.parts) if start <= device)
+
+    def want(self, option: Option) -> Want | Refusal:
+        """What an option asks of this node. A refusal means that this cannot be told."""
+        if option.wants_all and self.flaw:
+            return option.refusal(self.flaw.reason, f"it asks for all devices, but {self.flaw.message}")
+        devices = matching = 0
+        shares: dict[int, Amounts] = {}
+        for pool, reachable, usage, start in self.parts:
+            fit = sieve.fit(pool, option)
+            busy = sieve.in_use(fit, option, usage)
+            if failed := fit.failed & reachable & (-1 if option.wants_all else ~busy):
+                return sieve.selector_error(pool, option, failed)
+            matching += (fit.selected & reachable).bit_count()
+            free = fit.tolerated & fit.comparable & reachable & ~busy & ~sieve.starved(option, usage)
+            devices |= free << start
+            if fit.shares and not option.admin:
+                shares |= {start + index: share for index, share in fit.shares.items()}
+        need = max(matching, 1) if option.wants_all else option.demand.count
+        return Want(devices, need, option.claim_index, option.admin, option.rules, shares)
+
+    def groups(self, attribute: str) -> list[Mask]:
+        groups: dict[Attribute, Mask] = {}
+        for pool, _, _, start in self.parts:
+            for value, devices in pool.values(attribute).items():
+                groups[value] = groups.get(value, 0) | devices << start
+        return list(groups.values())
+
+    def supply(self, wants: Iterable[Want]) -> Supply:
+        """Only what bears on these wants, so that the search sees when a case is simple."""
+        wants = list(wants)
+        wanted = union(want.devices for want in wants)
+        shareable = 0
+        counters: dict[int, Amounts] = {}
+        left: dict[Budget, int] = {}
+        for pool, _, usage, start in self.parts:
+            if here := wanted >> start & pool.everything:
+                shareable |= (pool.shareable & here) << start
+                unheld = here & ~usage.held
+                counters |= {start + i: cost for i, cost in pool.counter_costs.items() if unheld >> i & 1}
+                left |= usage.left
+        groups = {name: self.groups(name) for name in {rule.attribute for w in wants for rule in w.rules}}
+        return Supply(shareable, groups, counters, left if counters or shareable else {})

@@ -1,0 +1,200 @@
+"""The allocator against a search that tries every combination and shares no code with it."""
+
+import random
+from collections import Counter
+from itertools import combinations, product
+from typing import NamedTuple
+
+import pytest
+
+from dra_api.types import AllocatedDevice, Allocation, DeviceAllocation
+from dra_reference.allocator import Allocator, Placement, Reason
+
+from . import builders as b
+
+COUNTERS = {"x": 4, "y": 3}
+MEMORY = 4
+
+
+class Gpu(NamedTuple):
+    name: str
+    model: int
+    numa: int | None
+    switch: int
+    tainted: bool
+    draws: tuple[tuple[str, int], ...]
+    shareable: bool
+    held: int
+    """How much of its memory another claim has. Any amount takes an exclusive device whole."""
+
+
+class Ask(NamedTuple):
+    claim: int
+    name: str
+    number: int | str
+    models: tuple[int, ...]
+    tolerates: bool
+    admin: bool
+    memory: int | None
+
+
+def generate(seed):
+    """Each case leans on a few features, or nearly all would be hopeless."""
+    rng = random.Random(seed)
+    odds = {name: rng.choice([0, 0, 0.6]) for name in ("taint", "draw", "share", "held", "admin", "all")}
+
+    def chance(name, factor=1):
+        return rng.random() < odds[name] * factor
+
+    def gpu(n):
+        sets = rng.sample(sorted(COUNTERS), rng.choice([1, 1, 1, 2])) if chance("draw", 1.5) else []
+        draws = tuple((name, rng.randint(1, 2)) for name in sets)
+        numa, held = rng.choice([0, 1, 2] * 4 + [None]), rng.randint(1, 3) if chance("held", 0.4) else 0
+        return Gpu(
+            f"d{n}",
+            rng.randrange(3),
+            numa,
+            rng.randrange(4),
+            chance("taint", 0.4),
+            draws,
+            chance("share"),
+            held,
+        )
+
+    def ask(claim, name):
+        number = "All" if chance("all", 0.4) else rng.choice([1, 1, 2, 2, 3])
+        models = tuple(rng.sample(range(3), rng.choice([1, 2, 3, 3])))
+        admin = "/" not in name and chance("admin")
+        return Ask(claim, name, number, models, rng.random() < 0.5, admin, rng.choice([None, 1, 2, 3]))
+
+    requests = []
+    for n, claim in enumerate(sorted(rng.randrange(2) for _ in range(rng.randint(1, 3)))):
+        names = [f"r{n}/s{s}" for s in range(rng.choice([0, 0, 2, 3]))] or [f"r{n}"]
+        if requests and requests[-1][0].claim == claim and rng.random() < 0.2:
+            requests.append([a._replace(name=f"r{n}{a.name[2:]}") for a in requests[-1]])
+        else:
+            requests.append([ask(claim, name) for name in names])
+    rules = []
+    for _ in range(rng.choice([0, 1, 1, 2, 3])):
+        claim = rng.choice(requests)[0].claim
+        names = sorted({n for r in requests for a in r if a.claim == claim for n in (a.name, a.name[:2])})
+        scope = rng.sample(names, rng.randint(0, min(2, len(names))))
+        rules.append((claim, rng.choice([b.match, b.distinct]), rng.choice(["numa", "switch"]), scope))
+    return [gpu(n) for n in range(rng.randint(3, 7))], requests, rules
+
+
+def device_sets(ask, gpus):
+    matching = [gpu for gpu in gpus if gpu.model in ask.models]
+    if ask.number == "All":
+        return [tuple(matching)] if matching else []
+    return list(combinations(matching, ask.number))
+
+
+def legal(grants, gpus, rules):
+    """Whether these pairs of request and device break no promise of the API."""
+    ordinary = [(ask, gpu) for ask, gpu in grants if not ask.admin]
+    if any(gpu.tainted and not ask.tolerates for ask, gpu in grants):
+        return False
+    if any(n > 1 for n in Counter((a.claim, g) for a, g in grants if not g.shareable).values()):
+        return False
+    for gpu in {gpu for _, gpu in ordinary}:
+        shares = [ask.memory or MEMORY for ask, other in ordinary if other == gpu]
+        if gpu.held + sum(shares) > MEMORY if gpu.shareable else gpu.held or len(shares) > 1:
+            return False
+    fresh = {gpu for _, gpu in ordinary if not gpu.held}
+    for name in {name for gpu in fresh for name, _ in gpu.draws}:
+        if sum(dict(gpu.draws).get(name, 0) for gpu in gpus if gpu.held or gpu in fresh) > COUNTERS[name]:
+            return False
+    for claim, kind, attribute, scope in rules:
+        bound = [
+            g for a, g in grants if a.claim == claim and (not scope or {a.name, a.name[:2]} & set(scope))
+        ]
+        values = [getattr(gpu, attribute) for gpu in bound]
+        if None in values or (values and len(set(values)) != (1 if kind is b.match else len(values))):
+            return False
+    return True
+
+
+def best_alternatives(gpus, requests, rules):
+    for asks in product(*requests):
+        sets = [
+            [s for s in device_sets(ask, gpus) if legal([(ask, g) for g in s], gpus, rules)] for ask in asks
+        ]
+        for chosen in product(*sets):
+            if legal([(ask, gpu) for ask, own in zip(asks, chosen, strict=True) for gpu in own], gpus, rules):
+                return asks
+    return None
+
+
+def as_kubernetes(gpus, requests, rules):
+    def device(gpu):
+        fields = b.shareable(MEMORY) | {"allowMultipleAllocations": gpu.shareable}
+        fields |= b.tainted() if gpu.tainted else {}
+        fields["consumesCounters"] = [b.consumes(n, name)["consumesCounters"][0] for name, n in gpu.draws]
+        numa = {} if gpu.numa is None else {"numa": gpu.numa}
+        return b.device(gpu.name, fields, model=gpu.model, switch=gpu.switch, **numa)
+
+    def want(ask):
+        tolerations = [{"operator": "Exists"}] * ask.tolerates
+        condition = f"d.model in {sorted(ask.models)}"
+        return b.want(
+            ask.number, condition, memory=ask.memory, tolerations=tolerations, adminAccess=ask.admin
+        )
+
+    def request(asks):
+        return b.first_available(**{a.name[3:]: want(a) for a in asks}) if len(asks) > 1 else want(asks[0])
+
+    # Devices that draw no counters lie in a second pool.
+    pool_of = {gpu: "counted" if gpu.draws else "plain" for gpu in gpus}
+    counters = [b.counter_set(units, name) for name, units in COUNTERS.items()]
+    inventory = b.inventory_of(
+        *(
+            b.resource_slice(
+                [device(g) for g in gpus if pool_of[g] == p], name=p, pool=p, sharedCounters=counters
+            )
+            for p in ("counted", "plain")
+        )
+    )
+    for gpu in (gpu for gpu in gpus if gpu.held):
+        share = {"share_id": "other", "consumed_capacity": {"memory": gpu.held}} if gpu.shareable else {}
+        result = AllocatedDevice("other", b.DRIVER, pool_of[gpu], gpu.name, **share)
+        inventory.hold(gpu.name, Allocation(DeviceAllocation((result,))))
+    claims = [
+        b.claim(
+            f"c{n}",
+            [kind(attribute, *scope) for claim, kind, attribute, scope in rules if claim == n],
+            **{asks[0].name[:2]: request(asks) for asks in requests if asks[0].claim == n},
+        )
+        for n in range(2)
+    ]
+    return inventory, claims
+
+
+def check(seed):
+    gpus, requests, rules = generate(seed)
+    expected = best_alternatives(gpus, requests, rules)
+    allocator = Allocator(*as_kubernetes(gpus, requests, rules))
+    outcome = allocator.allocate(b.NODE, timeout=None)
+
+    assert isinstance(outcome, Placement) == (expected is not None), f"seed {seed}"
+    if expected is None:
+        return outcome.reason
+    results = [result for allocation in outcome.allocations for result in allocation.devices.results]
+    assert {result.request for result in results} == {ask.name for ask in expected}, f"seed {seed}"
+    grants = []
+    for ask in expected:
+        own = tuple(g for g in gpus for r in results if (r.request, r.device) == (ask.name, g.name))
+        assert own in device_sets(ask, gpus), f"seed {seed}"
+        grants += [(ask, gpu) for gpu in own]
+    assert legal(grants, gpus, rules), f"seed {seed}"
+    assert outcome.score <= allocator.screen(b.NODE) <= allocator.best_score, f"seed {seed}"
+    return "fallback" if any(outcome.ranks) else "first choice"
+
+
+@pytest.mark.parametrize("start", range(0, 3000, 1000))
+def test_agrees_with_brute_force(start):
+    seen = Counter(check(seed) for seed in range(start, start + 1000))
+
+    refusals = {Reason.TOO_FEW_DEVICES, Reason.CONSTRAINT, Reason.COUNTERS, Reason.CONFLICT}
+    assert set(seen) == {"first choice", "fallback", *refusals}
+    assert min(seen.values()) >= 10, "the generated cases no longer cover every outcome"
