@@ -38,7 +38,7 @@ def authorize_drivers(client: Client) -> None:
 
 def reference_manifests() -> list[Json]:
     result = subprocess.run(
-        [sys.executable, "-m", "dra_reference", "manifests"], capture_output=True, text=True, check=False
+        [sys.executable, "-Pm", "dra_reference", "manifests"], capture_output=True, text=True, check=False
     )
     if result.returncode:
         cause = result.stderr.strip().rpartition("\n")[2]

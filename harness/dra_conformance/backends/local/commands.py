@@ -60,7 +60,7 @@ def control_plane(site: Site, target: Target) -> dict[str, Launch]:
     if target == "upstream":
         return launches | {"kube-scheduler": _scheduler(site)}
     roles = (Role.SCHEDULER, Role.EVICTION)
-    return launches | {component_name(role, target): _reference(site, role) for role in roles}
+    return launches | {component_name(role, target): reference(site, role) for role in roles}
 
 
 def write_config(folder: Path, stem: str, config: Json) -> Path:
@@ -170,12 +170,12 @@ def _plugin_arguments(scheduling: flavors.Scheduling, wanted: flavors.Wanted) ->
     return arguments
 
 
-def _reference(site: Site, role: Role) -> Launch:
+def reference(site: Site, role: Role) -> Launch:
     name, flavor = component_name(role, "reference"), site.flavor
     override = flavor.scheduler if role is Role.SCHEDULER else flavor.controller_manager
     wanted = flavors.wanted_of_reference(flavor, override)
     command = [
-        *(sys.executable, "-m", "dra_reference"),
+        *(sys.executable, "-Pm", "dra_reference"),
         f"--only={role}",
         f"--kubeconfig={site.kubeconfig('dra-reference')}",
         f"--feature-gates={wanted.gates_flag}",

@@ -71,7 +71,7 @@ class LocalKubelet:
 
     def spawn_runtime(self) -> None:
         files = self.files
-        command = [sys.executable, "-m", f"{__package__}.runtime", f"--socket={files.runtime_socket}"]
+        command = [sys.executable, "-Pm", f"{__package__}.runtime", f"--socket={files.runtime_socket}"]
         self._group.spawn(
             f"runtime-{self.node}", [*command, f"--cdi-dir={files.cdi_dir}", f"--record={files.records}"]
         )
@@ -79,7 +79,7 @@ class LocalKubelet:
     def spawn_agent(self) -> None:
         files = self.files
         command = [
-            *(sys.executable, "-m", "dra_driver", "agent"),
+            *(sys.executable, "-Pm", "dra_driver", "agent"),
             f"--node-name={self.node}",
             f"--kubeconfig={self._kubeconfig('driver', f'dra-driver:{self.node}', DRIVER_GROUP)}",
             f"--kubelet-dir={files.kubelet_dir}",
