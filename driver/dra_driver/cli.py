@@ -21,6 +21,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 _agent(rest)
             case ["relay", *rest]:
                 _relay(rest)
+            case [("image" | "manifests") as command, *rest]:
+                from dra_driver.deploy import commands
+
+                getattr(commands, command)(rest)
             case _:
                 _standalone(arguments)
     except DraError as error:
@@ -35,7 +39,8 @@ def _standalone(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="dra-driver",
         description="Run a fake DRA driver on one node, until interrupted. SIGHUP reads the pools again.",
-        epilog="`dra-driver agent` hosts drivers for tests, and `dra-driver relay` connects to one.",
+        epilog="`dra-driver agent` hosts drivers for tests, and `dra-driver relay` connects to one. "
+        "`dra-driver image` and `dra-driver manifests` bring the agent into a cluster.",
     )
     parser.add_argument(
         "--config", type=Path, required=True, metavar="FILE", help="the driver and its devices"

@@ -1,0 +1,1 @@
+"""What the kind and existing backends share: the driver's agent in pods, reached through the API server."""

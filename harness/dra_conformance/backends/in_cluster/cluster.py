@@ -1,0 +1,50 @@
+"""A cluster whose agents run in pods."""
+
+import contextlib
+import threading
+from collections.abc import Mapping
+
+from dra_api.errors import DraError
+from dra_api.kinds import POD
+from dra_conformance.backends.base import Ability, Cluster, Description, SetupError
+from dra_conformance.backends.in_cluster import agents
+from dra_driver.control import AgentClient
+
+LOG_LINES = 60
+
+
+def agent_namespace(run_id: str) -> str:
+    return f"dra-driver-{run_id}"
+
+
+class ClusterWithAgentPods(Cluster):
+    def __init__(self, description: Description) -> None:
+        super().__init__(description)
+        self._namespace = agent_namespace(description.run_id)
+        self._agents: dict[str, AgentClient] = {}
+        self._agents_lock = threading.Lock()
+
+    def agent(self, node: str) -> AgentClient:
+        with self._agents_lock:
+            if node not in self._agents or not self._agents[node].connected:
+                if not (pod := agents.agent_pods(self.client, self._namespace).get(node)):
+                    lacking = self.description.lacks.get(Ability.DRIVER)
+                    raise SetupError(lacking or f"the driver's agent is not running on {node}")
+                self._agents[node] = agents.connect(self.client, pod)
+            return self._agents[node]
+
+    def log_tails(self) -> Mapping[str, str]:
+        tails = {}
+        with contextlib.suppress(DraError):  # They only add to a failure, which may be the cluster's end.
+            for node, pod in agents.agent_pods(self.client, self._namespace).items():
+                tails[f"agent-{node}"] = self._pod_log(self._namespace, pod["metadata"]["name"])
+        return tails
+
+    def close(self) -> None:
+        while self._agents:
+            self._agents.popitem()[1].close()
+        super().close()
+
+    def _pod_log(self, namespace: str, pod: str) -> str:
+        path = self.client.resource(POD, namespace).path(pod, "log")
+        return self.client.request("GET", path, query={"tailLines": LOG_LINES}).data.decode(errors="replace")

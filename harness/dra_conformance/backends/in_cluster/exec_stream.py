@@ -1,0 +1,87 @@
+"""The standard input and output of a command in a pod, as a byte stream."""
+
+import contextlib
+import select
+import socket
+import ssl
+import threading
+from collections.abc import Sequence
+from urllib.parse import urlencode
+
+from websocket import ABNF, WebSocket, WebSocketException
+
+from dra_api.client import Client
+from dra_api.errors import UnreachableError
+from dra_api.kinds import POD
+
+# The first byte of each message.
+_STDIN, _STDOUT = b"\0", b"\1"
+_PROTOCOL = "v4.channel.k8s.io"
+_CHUNK = 1 << 15
+_PING_SECONDS = 20  # Load balancers drop a connection that stays silent.
+
+
+class ExecStream:
+    """One thread alone touches the TLS connection, and users get a socket pair that threads can share."""
+
+    def __init__(self, client: Client, namespace: str, pod: str, command: Sequence[str]) -> None:
+        self.errors = ""
+        """What the command and the kubelet have said besides the output."""
+        self._websocket = _connect(client, namespace, pod, command)
+        self._outer, self._inner = socket.socketpair()
+        threading.Thread(target=self._pump, name=f"exec in {pod}", daemon=True).start()
+
+    def sendall(self, data: bytes, /) -> None:
+        self._outer.sendall(data)
+
+    def recv(self, size: int, /) -> bytes:
+        return self._outer.recv(size)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._outer.shutdown(socket.SHUT_RDWR)
+        self._outer.close()
+
+    def _pump(self) -> None:
+        with self._inner, contextlib.suppress(OSError, WebSocketException):
+            while self._move_once():
+                pass
+        self._websocket.shutdown()
+
+    def _move_once(self) -> bool:
+        remote = self._websocket.sock
+        assert remote is not None
+        if isinstance(remote, ssl.SSLSocket) and remote.pending():
+            return self._receive()
+        readable = select.select([remote, self._inner], [], [], _PING_SECONDS)[0]
+        if not readable:
+            self._websocket.ping()
+        if self._inner in readable:
+            if not (data := self._inner.recv(_CHUNK)):
+                return False
+            self._websocket.send_binary(_STDIN + data)
+        return remote not in readable or self._receive()
+
+    def _receive(self) -> bool:
+        opcode, message = self._websocket.recv_data(control_frame=True)
+        if opcode == ABNF.OPCODE_BINARY and message[:1] == _STDOUT:
+            self._inner.sendall(message[1:])
+        elif opcode == ABNF.OPCODE_BINARY:
+            self.errors += message[1:].decode(errors="replace")
+        return opcode != ABNF.OPCODE_CLOSE
+
+
+def _connect(client: Client, namespace: str, pod: str, command: Sequence[str]) -> WebSocket:
+    from kubernetes.stream.ws_client import create_websocket
+
+    query = urlencode({"command": command, "stdin": "true", "stdout": "true", "stderr": "true"}, doseq=True)
+    url = f"ws{client.host.removeprefix('http')}{client.resource(POD, namespace).path(pod, 'exec')}?{query}"
+    headers = {auth["key"]: auth["value"] for auth in client.configuration.auth_settings().values()}
+    try:
+        websocket: WebSocket = create_websocket(
+            client.configuration, url, headers | {"sec-websocket-protocol": _PROTOCOL}
+        )
+    except (OSError, WebSocketException) as error:
+        cause = " ".join(str(error).split())
+        raise UnreachableError(f"cannot run a command in pod {namespace}/{pod}: {cause}") from error
+    return websocket

@@ -1,0 +1,80 @@
+"""A kind cluster as any process can use it."""
+
+import contextlib
+from collections.abc import Mapping
+
+import msgspec
+
+from dra_api.errors import DraError
+from dra_api.kinds import NODE
+from dra_conformance.backends.base import Description, Role, component_name
+from dra_conformance.backends.in_cluster.cluster import LOG_LINES, ClusterWithAgentPods
+from dra_conformance.backends.local import processes
+from dra_conformance.backends.local.site import Site
+from dra_driver.deploy.engine import Engine
+
+_METRICS_PORTS = {"kube-scheduler": 10259, "kube-controller-manager": 10257}
+_ADMIN_CERTIFICATE = "/etc/kubernetes/pki/apiserver-kubelet-client"
+
+
+class Placement(msgspec.Struct, frozen=True):
+    """Travels to the test workers as `Description.private`."""
+
+    engine: str
+    control_plane: str
+    """The name of its node and of its container."""
+    host: Site
+    """The processes that run outside the cluster: the reference's, if it is the target."""
+
+
+class KindCluster(ClusterWithAgentPods):
+    def __init__(self, description: Description) -> None:
+        super().__init__(description)
+        self.placement = msgspec.convert(description.private, Placement)
+
+    def metrics(self, role: Role, node: str | None = None) -> str:
+        name, host = component_name(role, self.description.target), self.placement.host
+        if name in host.addresses:
+            return host.get(host.addresses[name], "/metrics")
+        if name in _METRICS_PORTS:
+            return self.metrics_inside_control_plane(name)
+        path = "/metrics"
+        if role is Role.KUBELET:
+            path = self.client.resource(NODE).path(node or self.description.kubelets[0].node, "proxy") + path
+        return self.client.request("GET", path, headers={"Accept": "text/plain"}).data.decode()
+
+    def metrics_inside_control_plane(self, name: str) -> str:
+        """Scheduler and controller manager listen on their node's loopback, with self-signed certificates."""
+        return self.run_on(
+            self.placement.control_plane,
+            f"read the metrics of {name}",
+            *(
+                "curl",
+                "--silent",
+                "--show-error",
+                "--fail",
+                "--insecure",
+                "--noproxy",
+                "*",
+                "--max-time",
+                "30",
+            ),
+            *("--cert", f"{_ADMIN_CERTIFICATE}.crt", "--key", f"{_ADMIN_CERTIFICATE}.key"),
+            f"https://127.0.0.1:{_METRICS_PORTS[name]}/metrics",
+        )
+
+    def run_on(self, node: str, what: str, *command: str) -> str:
+        return Engine(self.placement.engine).run(what, "exec", node, *command)
+
+    def log_tails(self) -> Mapping[str, str]:
+        tails = {**super().log_tails(), **processes.log_tails(self.placement.host.folder, LOG_LINES)}
+        with contextlib.suppress(DraError):
+            for name in self.description.components.keys() - self.placement.host.addresses.keys():
+                tails[name] = self._pod_log("kube-system", f"{name}-{self.placement.control_plane}")
+            for kubelet in self.description.kubelets:
+                journal = ("journalctl", "--unit=kubelet", "--output=cat", f"--lines={LOG_LINES}")
+                tails[f"kubelet-{kubelet.node}"] = self.run_on(kubelet.node, "read the journal", *journal)
+        return tails
+
+    def check_alive(self) -> None:
+        processes.raise_for_deaths(self.placement.host.folder)

@@ -1,0 +1,114 @@
+"""A flavor as a config for `kind create cluster`."""
+
+import yaml
+
+from dra_api.kinds import Json
+from dra_conformance import flavors
+from dra_conformance.backends.base import Target
+
+_WORKERS = 2
+_EVICTION_CONTROLLER = "device-taint-eviction-controller"
+_CDI_ON = '[plugins."io.containerd.grpc.v1.cri"]\n  enable_cdi = true\n'
+# Scheduler tests add Node objects that have no kubelet, and nothing may taint those as not ready.
+_API_SERVER = {"disable-admission-plugins": "TaintNodesByCondition"}
+_SILENT_NODES_STAY = {"node-monitor-grace-period": "1h", "node-startup-grace-period": "1h"}
+_CLIENT = {"kube-api-qps": "500", "kube-api-burst": "1000", "leader-elect": "false"}
+
+
+def refusal(flavor: flavors.Flavor) -> str | None:
+    """Why kind cannot make a cluster of this flavor; else None."""
+    reason = _obstacle(flavor)
+    return reason and f"kind cannot express flavor {flavor.name}: {reason}; use --backend local"
+
+
+def _obstacle(flavor: flavors.Flavor) -> str | None:
+    if flavor.reconfigures:
+        return "its tests restart components with other versions and gates"
+    if len({flavors.wanted(flavor, override).kubernetes for override in flavor.overrides}) > 1:
+        return "its components differ in version, and a node image holds one"
+    if flavor.scheduling != flavors.Scheduling():
+        return "it has settings for the scheduler, and kind gives the scheduler no config file"
+    return None
+
+
+def standard_image(flavor: flavors.Flavor) -> str:
+    return f"kindest/node:v{flavors.wanted(flavor, flavor.api_server).version}"
+
+
+def workers(flavor: flavors.Flavor) -> tuple[flavors.Override, ...]:
+    """The flavor's kubelets, and more like its last if it has too few."""
+    last = (
+        flavor.kubelets[-1] if flavor.kubelets else flavors.Override(kubernetes=flavor.api_server.kubernetes)
+    )
+    return flavor.kubelets + (last,) * (_WORKERS - len(flavor.kubelets))
+
+
+def render(flavor: flavors.Flavor, target: Target = "upstream") -> str:
+    """The text of the config, or only a comment if there can be none."""
+    header = f"# Flavor {flavor.name}: {' '.join(flavor.description.split())}\n"
+    if reason := _obstacle(flavor):
+        return f"{header}# kind cannot express it: {reason}. Use --backend local.\n"
+    header += "# Rendered from the flavor by `python -m dra_conformance.backends.kind kind`; do not edit.\n"
+    return header + _to_yaml(_config(flavor, target))
+
+
+def _config(flavor: flavors.Flavor, target: Target) -> Json:
+    every = [
+        flavors.wanted(flavor, override).feature_gates for override in (*flavor.overrides, *workers(flavor))
+    ]
+    common = {
+        name: on for name, on in sorted(every[0].items()) if all(each.get(name) is on for each in every)
+    }
+
+    def own_gates(override: flavors.Override) -> Json:
+        wanted = flavors.wanted(flavor, override)
+        return {} if wanted.feature_gates == common else {"feature-gates": wanted.gates_flag}
+
+    def worker(override: flavors.Override) -> Json:
+        node = {"role": "worker", "image": standard_image(flavor)}
+        patch = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": own_gates(override)}}
+        return node | ({"kubeadmConfigPatches": [_to_yaml(patch)]} if own_gates(override) else {})
+
+    apis = flavors.runtime_config(flavor, flavors.wanted(flavor, flavor.api_server).version)
+    return {
+        "apiVersion": "kind.x-k8s.io/v1alpha4",
+        "kind": "Cluster",
+        "featureGates": common,
+        "runtimeConfig": dict(setting.split("=") for setting in apis.split(",") if setting),
+        "containerdConfigPatches": [_CDI_ON],
+        "kubeadmConfigPatches": [
+            # kind translates a patch without an apiVersion into the kubeadm format of the release.
+            _to_yaml(
+                {
+                    "kind": "ClusterConfiguration",
+                    "etcd": {"local": {"extraArgs": {"unsafe-no-fsync": "true"}}},
+                    "apiServer": {"extraArgs": _API_SERVER | own_gates(flavor.api_server)},
+                    "scheduler": {"extraArgs": _CLIENT | own_gates(flavor.scheduler)},
+                    "controllerManager": {
+                        "extraArgs": _controller_manager(flavor, target)
+                        | own_gates(flavor.controller_manager)
+                    },
+                }
+            )
+        ],
+        "nodes": [{"role": "control-plane", "image": standard_image(flavor)}, *map(worker, workers(flavor))],
+    }
+
+
+def _controller_manager(flavor: flavors.Flavor, target: Target) -> Json:
+    arguments = _CLIENT | _SILENT_NODES_STAY
+    if (
+        target == "reference"
+        and "DRADeviceTaints" in flavors.wanted(flavor, flavor.api_server).effective_gates
+    ):
+        arguments["controllers"] = f"*,bootstrapsigner,tokencleaner,-{_EVICTION_CONTROLLER}"
+    return arguments
+
+
+class _BlockDumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def _to_yaml(document: Json) -> str:
+    return yaml.dump(document, Dumper=_BlockDumper, sort_keys=False)

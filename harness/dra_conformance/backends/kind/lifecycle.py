@@ -1,0 +1,218 @@
+"""Creates a kind cluster, checks it against its flavor, and deletes it."""
+
+import contextlib
+import secrets
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from dra_api.errors import DraError, InputError
+from dra_api.kinds import NODE
+from dra_api.releases import Version
+from dra_conformance import binaries, flavors, timeouts
+from dra_conformance.backends import readback
+from dra_conformance.backends.base import (
+    RUN_LABEL,
+    Ability,
+    Component,
+    Description,
+    Kubelet,
+    Role,
+    Setup,
+    SetupError,
+    component_name,
+)
+from dra_conformance.backends.in_cluster import agents
+from dra_conformance.backends.in_cluster.cluster import agent_namespace
+from dra_conformance.backends.in_cluster.nodes import takes_pods
+from dra_conformance.backends.kind import config, reference
+from dra_conformance.backends.kind.cluster import KindCluster, Placement
+from dra_conformance.backends.kind.tool import KindTool
+from dra_conformance.backends.local.processes import ProcessGroup
+from dra_conformance.backends.local.site import Site, new_private_folder
+from dra_driver.deploy.engine import CommandError, Engine
+from dra_driver.deploy.image import build_image
+from dra_driver.deploy.manifests import Deployment
+
+_ONLY_LOCAL = (Ability.AUDIT_LOG, Ability.STORAGE, Ability.RUNTIME, Ability.OWN_KUBELET, Ability.OWN_CLUSTER)
+
+
+@contextlib.contextmanager
+def start(setup: Setup) -> Iterator[KindCluster]:
+    _refuse_what_cannot_work(setup)
+    engine = Engine.find()
+    node_image = setup.node_image or config.standard_image(setup.flavor)
+    engine.ensure_image(node_image, "name a node image that exists with --node-image")
+    flavor = _flavor_on_image(setup.flavor, engine, node_image)
+    driver_image = _driver_image(setup, engine)
+
+    run_id = secrets.token_hex(4)
+    with contextlib.ExitStack() as stack:
+        kind = stack.enter_context(_kind_cluster(setup, flavor, engine, node_image, f"dra-{run_id}"))
+        group = stack.enter_context(_host_processes(setup))
+        host = Site(str(group.folder), flavor, None)
+        if setup.target == "reference":
+            names = (component_name(role, "reference") for role in reference.ROLES)
+            host.addresses = {name: str(host.folder / f"{name}.sock") for name in names}
+        description = Description(
+            backend="kind",
+            target=setup.target,
+            run_id=run_id,
+            kubeconfig=str(kind.kubeconfig),
+            context=None,
+            components={},
+            kubelets=(),
+            lacks={ability: f"on kind, a test cannot {ability}" for ability in _ONLY_LOCAL}
+            | ({} if driver_image else {Ability.DRIVER: f"flavor {flavor.name} has no kubelet with DRA"}),
+            private=msgspec.to_builtins(Placement(engine.program, f"{kind.cluster}-control-plane", host)),
+        )
+        cluster = stack.enter_context(contextlib.closing(KindCluster(description)))
+        workers = _ready_workers(cluster, len(config.workers(flavor)))
+        if driver_image:
+            kind.load(driver_image, workers)
+            labels = {RUN_LABEL: run_id}
+            agents.install(
+                cluster.client, Deployment(driver_image, agent_namespace(run_id), workers, labels=labels)
+            )
+            cluster.description = msgspec.structs.replace(description, pod_image=driver_image)
+        if setup.target == "reference":
+            stack.enter_context(reference.reference_in_charge(cluster, group))
+        _read_back(cluster, flavor, workers)
+        yield cluster
+
+
+def _refuse_what_cannot_work(setup: Setup) -> None:
+    if reason := flavors.obstacle(setup.flavor) or config.refusal(setup.flavor):
+        raise InputError(reason)
+    if setup.scheduler_name not in (None, "default-scheduler"):
+        raise InputError(
+            "a new kind cluster has no other scheduler; --scheduler-name needs --backend existing"
+        )
+
+
+def _flavor_on_image(flavor: flavors.Flavor, engine: Engine, image: str) -> flavors.Flavor:
+    """A flavor that names only a minor takes the patch of the image."""
+    try:
+        arguments = ("run", "--rm", "--network=none", "--entrypoint=cat", "--", image, "/kind/version")
+        found = Version.parse(engine.run("read its /kind/version", *arguments))
+    except DraError as error:
+        raise InputError(f"{image} is not a kind node image: {error}") from error
+    asked = flavor.api_server.kubernetes or flavor.kubernetes
+    if asked.removeprefix("v") not in (found.release, str(found)):
+        raise InputError(
+            f"{image} holds Kubernetes {found}, but flavor {flavor.name} asks for {asked}; "
+            f"pass --kubernetes {found}, or another --node-image"
+        )
+    return flavors.at_version(flavor, str(found))
+
+
+def _driver_image(setup: Setup, engine: Engine) -> str | None:
+    kubelets = [flavors.wanted(setup.flavor, override) for override in setup.flavor.kubelets]
+    if not any(kubelet.effective_gates["DynamicResourceAllocation"] for kubelet in kubelets):
+        return None
+    if setup.driver_image:
+        engine.ensure_image(
+            setup.driver_image, "build it with `dra-driver image`, or leave --driver-image out"
+        )
+    return setup.driver_image or build_image(engine)
+
+
+@contextlib.contextmanager
+def _kind_cluster(
+    setup: Setup, flavor: flavors.Flavor, engine: Engine, image: str, name: str
+) -> Iterator[KindTool]:
+    folder = binaries.cache_dir() / "kind" / name  # Not a temporary one: the cluster may be kept.
+    kind = KindTool(engine, name, folder / "kubeconfig")
+    folder.mkdir(mode=0o700, parents=True)
+    (folder / "kind.yaml").write_text(config.render(flavor, setup.target))
+    log_dir = setup.log_dir
+    try:
+        kind.create(folder / "kind.yaml", image)
+        yield kind
+    except KeyboardInterrupt:
+        log_dir = None
+        raise
+    finally:
+        try:
+            if log_dir:
+                with contextlib.suppress(CommandError):  # It collects what it can.
+                    kind.export_logs(_emptied(log_dir / "kind"))
+        finally:
+            if setup.keep:
+                delete = [
+                    kind.program,
+                    "delete",
+                    "cluster",
+                    f"--name={name}",
+                    f"--kubeconfig={kind.kubeconfig}",
+                ]
+                print(
+                    f"Kept the kind cluster {name}; its kubeconfig is {kind.kubeconfig}\n"
+                    f"Delete it with: {shlex.join(map(str, delete))}",
+                    file=sys.stderr,
+                )
+            else:
+                kind.delete()
+                shutil.rmtree(folder)
+
+
+def _emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
+
+
+@contextlib.contextmanager
+def _host_processes(setup: Setup) -> Iterator[ProcessGroup]:
+    with contextlib.closing(ProcessGroup(new_private_folder())) as group:
+        try:
+            yield group
+        finally:
+            if setup.log_dir and group.folder.exists():
+                shutil.copytree(group.folder / "logs", setup.log_dir, dirs_exist_ok=True)
+
+
+def _ready_workers(cluster: KindCluster, count: int) -> list[str]:
+    """In the order of the config: kind calls them worker, worker2 and so on."""
+
+    def ready() -> list[str] | None:
+        names = {
+            node["metadata"]["name"] for node in cluster.client.resource(NODE).list() if takes_pods(node)
+        }
+        names.discard(cluster.placement.control_plane)
+        return sorted(names, key=lambda name: (len(name), name)) if len(names) == count else None
+
+    if not (workers := agents.poll(ready, timeouts.AGENT_START)):
+        raise SetupError("the workers of the kind cluster did not get ready; see the collected logs")
+    return workers
+
+
+def _read_back(cluster: KindCluster, flavor: flavors.Flavor, workers: list[str]) -> None:
+    target = cluster.description.target
+
+    def checked(role: Role, override: flavors.Override, node: str | None = None) -> Component:
+        name = component_name(role, target)
+        ask = flavors.wanted_of_reference if name.startswith("dra-reference") else flavors.wanted
+        wanted = ask(flavor, override)
+        component = readback.read_component(name, cluster.metrics(role, node), wanted.feature_gates)
+        readback.check_component(name, component, wanted)
+        return component
+
+    overrides = {
+        Role.API_SERVER: flavor.api_server,
+        Role.SCHEDULER: flavor.scheduler,
+        Role.EVICTION: flavor.controller_manager,
+        Role.CONTROLLERS: flavor.controller_manager,
+    }
+    cluster.description = msgspec.structs.replace(
+        cluster.description,
+        components={component_name(role, target): checked(role, each) for role, each in overrides.items()},
+        kubelets=tuple(
+            Kubelet(node, checked(Role.KUBELET, override, node))
+            for node, override in zip(workers, config.workers(flavor), strict=True)
+        ),
+    )
+    readback.check_apis(cluster.client, flavor, cluster.version)

@@ -1,0 +1,34 @@
+"""Every limit on waiting, in seconds. A test that passes never waits for one to run out."""
+
+import math
+import os
+
+from dra_api.errors import InputError
+
+_VARIABLE = "DRA_CONFORMANCE_PATIENCE"
+
+REACTION = 30.0
+"""For a component to act on a change. kube-scheduler backs off for up to 10 s."""
+POD_START = 60.0
+"""For a kubelet to start or stop a pod."""
+AGENT_START = 180.0
+"""For nodes to pull the driver's image and start its agent."""
+NAMESPACE_REMOVAL = 120.0
+"""For the namespace controller to get through the namespaces of a whole run."""
+KUBELET_RETRY = 150.0
+"""For a kubelet to try a failed pod again unprompted, which it does after 60 to 90 s."""
+REFUSAL = 4.0
+"""For the scheduler to take back a refusal although nothing has changed since the pod was made."""
+CLEAN_UP = 8.0
+"""For a kubelet to unprepare what a finished test left. Running out fails nothing."""
+
+
+def patience() -> float:
+    """The factor on every limit, for slow clusters."""
+    text = os.environ.get(_VARIABLE, "1")
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise InputError(f"{_VARIABLE} is {text!r}; set it to a positive number, such as 2")

@@ -1,0 +1,39 @@
+# Flavor defaults: The gates and APIs that the release turns on by itself
+# Rendered from the flavor by `python -m dra_conformance.backends.kind kind`; do not edit.
+apiVersion: kind.x-k8s.io/v1alpha4
+kind: Cluster
+featureGates: {}
+runtimeConfig: {}
+containerdConfigPatches:
+- |
+  [plugins."io.containerd.grpc.v1.cri"]
+    enable_cdi = true
+kubeadmConfigPatches:
+- |
+  kind: ClusterConfiguration
+  etcd:
+    local:
+      extraArgs:
+        unsafe-no-fsync: 'true'
+  apiServer:
+    extraArgs:
+      disable-admission-plugins: TaintNodesByCondition
+  scheduler:
+    extraArgs:
+      kube-api-qps: '500'
+      kube-api-burst: '1000'
+      leader-elect: 'false'
+  controllerManager:
+    extraArgs:
+      kube-api-qps: '500'
+      kube-api-burst: '1000'
+      leader-elect: 'false'
+      node-monitor-grace-period: 1h
+      node-startup-grace-period: 1h
+nodes:
+- role: control-plane
+  image: kindest/node:v1.34.3
+- role: worker
+  image: kindest/node:v1.34.3
+- role: worker
+  image: kindest/node:v1.34.3
