@@ -36,6 +36,9 @@ mutants: $(RUN_TOOLS) ## Plant faults and see that the suite catches each
 bench: $(RUN_TOOLS) ## Run the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
+kind-offline: $(RUN_TOOLS) ## Run the suite on kind with a node image built without a registry (needs root)
+	PYTHON=$(abspath $(BIN))/python kind/offline/run $(ARGS)
+
 docs: $(RUN_TOOLS) ## Write docs/plan.md, docs/bugs.md and the README's matrix from the tests and reports/
 	$(BIN)/python ci/generate_docs.py
 
