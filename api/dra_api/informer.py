@@ -66,8 +66,10 @@ class Informer(Generic[T]):
         self.resource = resource
         self.synced = threading.Event()
         self.last_error: DraError | None = None
+        self.listing = False
+        """True while handlers are told what a list found, which is in no particular order."""
         self._type = type
-        self._selectors = selectors
+        self.selectors = selectors
         self._silence_seconds = silence_seconds
         self._objects: dict[str, T] = {}
         self._identities: dict[str, _Identity] = {}
@@ -136,7 +138,7 @@ class Informer(Generic[T]):
     def _list(self) -> None:
         decode = self.resource.decoder(self._type)
         found: dict[str, tuple[_Identity, T]] = {}
-        query: dict[str, Any] = {"limit": _PAGE_SIZE, **self._selectors}
+        query: dict[str, Any] = {"limit": _PAGE_SIZE, **self.selectors}
         while True:
             page = _decode_envelope(
                 self.resource.client.request("GET", self.resource.path(), query=query).data
@@ -148,10 +150,12 @@ class Informer(Generic[T]):
             if not page.metadata.next_page:
                 break
             query["continue"] = page.metadata.next_page
+        self.listing = True
         for key in self._objects.keys() - found.keys():
             self._remove(key)
         for identity, obj in found.values():
             self._store(identity, obj)
+        self.listing = False
         self._resource_version = page.metadata.resource_version
         self.synced.set()
 
@@ -178,7 +182,7 @@ class Informer(Generic[T]):
             "allowWatchBookmarks": "true",
             "resourceVersion": self._resource_version,
             "timeoutSeconds": max(1, int(self._silence_seconds * 0.75)),
-            **self._selectors,
+            **self.selectors,
         }
         self._stream = stream = self.resource.client.request(
             "GET", self.resource.path(), query=query, timeout=self._silence_seconds, stream=True

@@ -16,9 +16,16 @@ class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fie
     id: str
     """Upstream's report, as in `kubernetes/kubernetes#134434`, or a name where there is none."""
     summary: str
-    component: Literal["kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubelet"]
+    component: Literal[
+        "kube-apiserver",
+        "kube-scheduler",
+        "kube-controller-manager",
+        "device-taint-eviction-controller",  # The part of the controller manager that the reference replaces.
+        "kubelet",
+    ]
     behaviours: tuple[str, ...]
-    """Ids. `PRIO-09[*v1beta1]` names only the cases that match the pattern, where `*` is any text."""
+    """Ids. `PRIO-09[*v1beta1]` names only some cases: `*` is any text, and a case is the name of the test
+    without `test_`, then `-` and the id of its parameters."""
     fails_with: str
     """A regular expression that the failure's message contains. Any other failure stays a failure."""
     since: str

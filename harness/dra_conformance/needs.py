@@ -1,0 +1,183 @@
+"""What a behaviour needs of a cluster. It is read from the cluster, and an unmet need is a skip's reason."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from dra_api import kinds, releases
+from dra_api.releases import Version
+from dra_conformance.backends.base import Ability, Cluster, Component, Role, component_name
+
+_ALLOCATING = (Role.API_SERVER, Role.SCHEDULER)
+
+
+@dataclass(frozen=True, eq=False)
+class Need:
+    name: str
+    unmet: Callable[[Cluster], str | None]
+    """Says why not, or None if the cluster has it."""
+    marker: str | None = None
+    """Given to every test with this need."""
+    parts: tuple["Need", ...] = ()
+
+    def includes(self, other: "Need") -> bool:
+        return self is other or any(part.includes(other) for part in self.parts)
+
+
+def first_unmet(needs: Iterable[Need], cluster: Cluster) -> str | None:
+    return next(filter(None, (need.unmet(cluster) for need in needs)), None)
+
+
+def all_of(name: str, *needs: Need, marker: str | None = None) -> Need:
+    return Need(name, lambda cluster: first_unmet(needs, cluster), marker, needs)
+
+
+def gate(name: str, *roles: Role) -> Need:
+    """The gate is on in these components; by default in the API server and the scheduler."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        for role in roles or _ALLOCATING:
+            if not all(_is_on(name, each, role, cluster) for each in cluster.components(role)):
+                return f"{name} is not on in {_name(role, cluster)}"
+        return None
+
+    return Need(name, unmet)
+
+
+def off(name: str, *roles: Role) -> Need:
+    """These components have the gate, and it is off; by default the API server and the scheduler."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        for role in roles or _ALLOCATING:
+            if any(each.feature_gates.get(name) is not False for each in cluster.components(role)):
+                return f"{name} is not switched off in {_name(role, cluster)}"
+        return None
+
+    return Need(f"{name} off", unmet, "gates_off")
+
+
+def api(version: str) -> Need:
+    """Claims are served in this version of resource.k8s.io."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        served = cluster.client.serves(kinds.CLAIM, version)
+        return None if served else f"resource.k8s.io/{version} is not served"
+
+    return Need(version, unmet, version)
+
+
+def served(kind: kinds.Kind) -> Need:
+    return Need(
+        kind.name, lambda cluster: None if cluster.client.served_versions(kind) else f"{kind} is not served"
+    )
+
+
+def since(release: str, *roles: Role) -> Need:
+    """First promised by these components (default: the scheduler) in `release`, and by the reference."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        for role in roles or (Role.SCHEDULER,):
+            if any(version < Version.parse(release) for version in _versions(role, cluster)):
+                return f"{_name(role, cluster)} promises this from {release}"
+        return None
+
+    return Need(f"{release} or later", unmet)
+
+
+def before(release: str, *roles: Role) -> Need:
+    """No longer promised by these components (default: the API server) from `release` on."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        for role in roles or (Role.API_SERVER,):
+            if any(version >= Version.parse(release) for version in _versions(role, cluster)):
+                return f"{_name(role, cluster)} promises this only before {release}"
+        return None
+
+    return Need(f"before {release}", unmet)
+
+
+def can(ability: Ability, marker: str | None = None) -> Need:
+    return Need(f"may {ability}", lambda cluster: cluster.description.lacks.get(ability), marker)
+
+
+def _target(target: str, reason: str) -> Need:
+    return Need(f"target {target}", lambda cluster: None if cluster.description.target == target else reason)
+
+
+def _name(role: Role, cluster: Cluster) -> str:
+    return component_name(role, cluster.description.target)
+
+
+def _is_reference(role: Role, cluster: Cluster) -> bool:
+    return _name(role, cluster).startswith("dra-reference")
+
+
+def _versions(role: Role, cluster: Cluster) -> list[Version]:
+    components = [] if _is_reference(role, cluster) else cluster.components(role)
+    return [Version.parse(each.version) for each in components]
+
+
+def _is_on(name: str, component: Component, role: Role, cluster: Cluster) -> bool:
+    if name in component.feature_gates or name not in releases.GATES or _is_reference(role, cluster):
+        return component.feature_gates.get(name, False)
+    # A gate leaves the list some releases after it was locked on.
+    return releases.GATES[name].is_locked(Version.parse(component.version))
+
+
+def _rules_unmet(cluster: Cluster) -> str | None:
+    if cluster.description.target == "reference":
+        return served(kinds.REFERENCE_RULE).unmet(cluster)
+    gates = (gate(name) for name in releases.rule_gates(cluster.version))
+    return first_unmet((served(kinds.RULE), *gates), cluster)
+
+
+def _rule_selectors_unmet(cluster: Cluster) -> str | None:
+    if cluster.description.target == "reference" or releases.rules_select_by_class_and_cel(cluster.version):
+        return None
+    return "only in 1.33 and 1.34 do rules select by class and CEL"
+
+
+REFERENCE = _target("reference", "only the reference promises this")
+UPSTREAM = _target("upstream", "this is about a component that the reference replaces")
+
+NODE_OBJECTS = can(Ability.NODE_OBJECTS)
+ALL_DEVICES = can(Ability.ALL_DEVICES)
+METRICS = can(Ability.METRICS)
+AUDIT_LOG = can(Ability.AUDIT_LOG)
+STORAGE = can(Ability.STORAGE)
+OWN_CLUSTER = can(Ability.OWN_CLUSTER)
+
+DRA = all_of("DRA", served(kinds.CLAIM), gate("DynamicResourceAllocation"))
+DRIVER = all_of(
+    "driver", can(Ability.DRIVER), gate("DynamicResourceAllocation", Role.KUBELET), marker="kubelet"
+)
+"""The scenario's nodes are then real kubelets."""
+RUNTIME = all_of("simulated runtime", DRIVER, can(Ability.RUNTIME), marker="kubelet")
+OWN_KUBELET = all_of("own kubelet", DRIVER, can(Ability.OWN_KUBELET), marker="kubelet")
+"""The scenario's first node is then `scenario.kubelet`, which the test may restart."""
+
+PRIORITIZED_LIST = gate("DRAPrioritizedList")
+ADMIN_ACCESS = gate("DRAAdminAccess")
+DEVICE_STATUS = gate("DRAResourceClaimDeviceStatus", Role.API_SERVER)
+PARTITIONABLE_DEVICES = gate("DRAPartitionableDevices")
+CONSUMABLE_CAPACITY = gate("DRAConsumableCapacity")
+EXTENDED_RESOURCES = gate("DRAExtendedResource")
+BINDING_CONDITIONS = all_of("DRADeviceBindingConditions", gate("DRADeviceBindingConditions"), DEVICE_STATUS)
+DEVICE_HEALTH = all_of(
+    "ResourceHealthStatus",
+    DRIVER,
+    gate("ResourceHealthStatus", Role.API_SERVER, Role.KUBELET),
+    since("1.34", Role.KUBELET),
+    marker="kubelet",
+)
+
+TAINTS = gate("DRADeviceTaints")
+EVICTION = all_of("taint eviction", TAINTS, gate("DRADeviceTaints", Role.EVICTION))
+RULES = all_of("DeviceTaintRule", TAINTS, Need("rules", _rules_unmet))
+RULE_STATUS = all_of("rule status and effect None", RULES, EVICTION, since("1.35", Role.EVICTION))
+RULE_SELECTORS = all_of("rules with class and CEL", RULES, Need("selectors", _rule_selectors_unmet))
+PATCHES = all_of(
+    "ResourceSlicePatch",
+    REFERENCE,
+    served(kinds.PATCH),
+    gate("DRAAdminControlledDeviceAttributes", Role.SCHEDULER),
+)

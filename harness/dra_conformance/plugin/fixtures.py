@@ -1,0 +1,91 @@
+"""The fixtures: `scenario`, and beneath it `cluster`."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import pytest
+
+from dra_conformance import backends
+from dra_conformance.backends.base import Cluster
+from dra_conformance.behaviours import behaviour_of
+from dra_conformance.flavors.model import Flavor
+from dra_conformance.needs import first_unmet
+from dra_conformance.plugin.options import choices
+from dra_conformance.plugin.sharing import SHARED_FOLDER
+
+if TYPE_CHECKING:
+    from dra_conformance.scenario import Scenario
+
+_SHARED_CLUSTER = pytest.StashKey[Cluster]()
+CLUSTER = pytest.StashKey[Cluster]()
+SCENARIO = pytest.StashKey["Scenario"]()
+
+
+def shared_cluster(config: pytest.Config) -> Cluster:
+    if _SHARED_CLUSTER not in config.stash:
+        cluster = config.stash[_SHARED_CLUSTER] = backends.attach(config.stash[SHARED_FOLDER].description())
+        config.add_cleanup(cluster.close)
+    return config.stash[_SHARED_CLUSTER]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    behaviour = behaviour_of(item)
+    if behaviour is None:
+        return
+    reason = first_unmet(behaviour.all_needs, shared_cluster(item.config))
+    if item.get_closest_marker("reconfigures") and not choices(item.config).setup.flavor.reconfigures:
+        reason = reason or "only a flavor that reconfigures clusters, such as upgrade, runs this"
+    if reason:
+        pytest.skip(reason)
+
+
+@pytest.fixture
+def api_version() -> str | None:
+    """The version of resource.k8s.io that the scenario goes through; None for the newest one served."""
+    return None
+
+
+@pytest.fixture
+def cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    """The shared cluster; for a `disruptive` test, one of its own."""
+    item, config = request.node, request.config
+    if behaviour_of(item) is None:
+        pytest.fail(f"{item.name} uses a cluster, so mark it with @behaviour(ID)", pytrace=False)
+    folder = config.stash[SHARED_FOLDER]
+    if mark := item.get_closest_marker("disruptive"):
+        setup = choices(config).setup
+        flavor = _varied(setup.flavor, mark.kwargs)
+        with (
+            folder.room_for_a_cluster(),
+            backends.start(dataclasses.replace(setup, flavor=flavor, log_dir=None)) as own,
+        ):
+            item.stash[CLUSTER] = own
+            yield own
+    else:
+        with folder.turn(exclusive=item.get_closest_marker("exclusive") is not None):
+            item.stash[CLUSTER] = shared_cluster(config)
+            yield item.stash[CLUSTER]
+
+
+@pytest.fixture
+def scenario(
+    request: pytest.FixtureRequest, cluster: Cluster, api_version: str | None
+) -> Iterator["Scenario"]:
+    """A namespace, a driver name and nodes of the test's own. What it makes is removed afterwards."""
+    from dra_conformance.scenario import Scenario
+
+    behaviour = behaviour_of(request.node)
+    assert behaviour is not None
+    disposable = request.node.get_closest_marker("disruptive") is not None
+    with Scenario(cluster, behaviour, api_version, disposable_cluster=disposable) as scenario:
+        request.node.stash[SCENARIO] = scenario
+        yield scenario
+
+
+def _varied(flavor: Flavor, changes: Mapping[str, Any]) -> Flavor:
+    """Gates add to the flavor's; any other field replaces its own."""
+    gates = flavor.feature_gates | changes.get("feature_gates", {})
+    return msgspec.structs.replace(flavor, **{**changes, "feature_gates": gates})

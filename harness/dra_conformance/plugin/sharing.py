@@ -1,0 +1,70 @@
+"""The private folder through which the controller and its xdist workers share one cluster."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import pytest
+import tenacity
+
+from dra_conformance.backends.base import Description
+
+# A starting cluster keeps about one core busy.
+_OWN_CLUSTERS_AT_ONCE = max(2, os.cpu_count() or 1)
+
+
+class Selection(msgspec.Struct):
+    cases: int
+    features: set[str]
+
+
+@dataclass(frozen=True)
+class SharedFolder:
+    path: Path
+
+    def write(self, record: Selection | Description) -> None:
+        draft = self.path / f"draft-{os.getpid()}"
+        draft.write_bytes(msgspec.json.encode(record))
+        draft.replace(self.path / type(record).__name__)
+
+    def selection(self) -> Selection | None:
+        path = self.path / Selection.__name__
+        return msgspec.json.decode(path.read_bytes(), type=Selection) if path.exists() else None
+
+    def description(self) -> Description:
+        return msgspec.json.decode((self.path / Description.__name__).read_bytes(), type=Description)
+
+    @contextmanager
+    def turn(self, *, exclusive: bool) -> Iterator[None]:
+        """On the shared cluster: beside other tests, or alone."""
+        with (self.path / "turn").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
+            yield
+
+    @contextmanager
+    def room_for_a_cluster(self) -> Iterator[None]:
+        @tenacity.retry(
+            retry=tenacity.retry_if_exception_type(BlockingIOError), wait=tenacity.wait_fixed(0.2)
+        )
+        def take_a_slot() -> int:
+            for slot in range(_OWN_CLUSTERS_AT_ONCE):
+                descriptor = os.open(self.path / f"slot-{slot}", os.O_CREAT | os.O_RDWR, 0o600)
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return descriptor
+                except BlockingIOError:
+                    os.close(descriptor)
+            raise BlockingIOError
+
+        descriptor = take_a_slot()
+        try:
+            yield
+        finally:
+            os.close(descriptor)
+
+
+SHARED_FOLDER = pytest.StashKey[SharedFolder]()

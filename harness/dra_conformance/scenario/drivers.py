@@ -1,0 +1,49 @@
+"""The fake drivers that a scenario runs beside real kubelets."""
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from dra_api import kinds
+from dra_conformance import timeouts
+from dra_conformance.scenario.stage import Stage
+from dra_driver.config import DriverConfig
+from dra_driver.rpc import DriverError
+
+if TYPE_CHECKING:
+    from dra_driver.control import Plugin
+    from dra_driver.state import Call
+
+
+class Drivers:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self.plugins: list[Plugin] = []
+
+    def add(self, node: str, config: DriverConfig, instance: str) -> "Plugin":
+        self._stage.watch_slices(config.name)
+        plugin = self._stage.cluster.agent(node).add_plugin(config, instance)
+        self.plugins.append(plugin)
+        self._stage.wrote(kinds.SLICE)
+        return plugin
+
+    def calls(self) -> "dict[Plugin, list[Call]]":
+        """Of the plugins that the test has not removed."""
+        found = {}
+        for plugin in self.plugins:
+            with contextlib.suppress(DriverError):
+                found[plugin] = plugin.calls()
+        return found
+
+    def release_faults(self) -> None:
+        for plugin in self.plugins:
+            with contextlib.suppress(DriverError):
+                plugin.resume()
+
+    def remove(self, *, after_unprepare: bool) -> None:
+        """A kubelet that loses a driver too early keeps trying to unprepare for ever."""
+        for plugin in self.plugins if after_unprepare else ():
+            with contextlib.suppress(DriverError):
+                plugin.wait("unprepare", lambda state: not (state.pid and state.prepared), timeouts.CLEAN_UP)
+        for plugin in self.plugins:
+            with contextlib.suppress(DriverError):
+                plugin.remove()

@@ -1,0 +1,49 @@
+"""What a failure leaves behind, so that it explains itself."""
+
+from collections.abc import Callable
+
+import yaml
+
+from dra_api import kinds
+from dra_api.errors import DraError
+from dra_conformance.scenario.canaries import is_canary
+from dra_conformance.scenario.drivers import Drivers
+from dra_conformance.scenario.stage import Stage
+from dra_conformance.timeline import clock, timeline
+
+_MOST_OBJECTS = 60
+
+
+def gather(stage: Stage, drivers: Drivers) -> dict[str, str]:
+    """Texts by title. The cluster may be broken, so each part can fail alone."""
+    changes = [change for change in stage.history if not is_canary(change)]
+
+    def objects() -> str:
+        last = list({change.uid: change.state for change in changes}.values())[:_MOST_OBJECTS]
+        for kind, name in stage.created:
+            if kind in (kinds.CLASS, kinds.TEMPLATE) and "canary-" not in name:
+                last += stage.api(kind).list(fieldSelector=f"metadata.name={name}")
+        return yaml.safe_dump_all(obj | {"metadata": obj["metadata"] | {"managedFields": []}} for obj in last)
+
+    def events() -> str:
+        return "\n".join(
+            f"{event['involvedObject']['name']}: {event.get('reason')}: {event.get('message')}"
+            for event in (stage.api(kinds.EVENT).list() if stage.has_namespace else ())
+            if "canary-" not in event["involvedObject"]["name"]
+        )
+
+    def calls() -> str:
+        made = sorted((call.started, f"{p}: {call}") for p, own in drivers.calls().items() for call in own)
+        return "\n".join(f"{clock(time)}  {text}" for time, text in made)
+
+    parts = {"timeline": timeline(changes), "events": _tried(events), "driver calls": _tried(calls)}
+    parts["objects"] = _tried(objects)
+    parts |= {f"log of {name}": text for name, text in stage.cluster.log_tails().items()}
+    return {title: text for title, text in parts.items() if text}
+
+
+def _tried(read: Callable[[], str]) -> str:
+    try:
+        return read()
+    except DraError as error:
+        return f"could not be read: {error}"

@@ -1,0 +1,68 @@
+"""The nodes of a scenario: Node objects of its own where it may make them, else real ones."""
+
+import zlib
+
+import pytest
+
+from dra_api import kinds
+from dra_api.kinds import Json
+from dra_conformance.backends.base import Ability
+from dra_conformance.scenario.handles import Handle
+from dra_conformance.scenario.stage import SCENARIO_LABEL, Stage
+
+_ROOMY = {"cpu": "64", "memory": "256Gi", "pods": "2000"}
+
+
+class Nodes:
+    def __init__(self, stage: Stage, *, need_kubelets: bool, spread_by: str) -> None:
+        description = stage.cluster.description
+        self._stage = stage
+        self.are_real = need_kubelets or Ability.NODE_OBJECTS in description.lacks
+        self.names: list[str] = []
+        # Spreads the load, yet gives a test the same kubelet in every run.
+        real = [kubelet.node for kubelet in description.kubelets]
+        first = zlib.crc32(spread_by.encode()) % max(1, len(real))
+        self._unused = real[first:] + real[:first]
+
+    def take(self, number: int) -> list[str]:
+        while len(self.names) < number:
+            if not self.are_real:
+                self.add({})
+            elif self._unused:
+                self.names.append(self._unused.pop(0))
+            else:
+                pytest.skip(f"needs {number} nodes, and the cluster has {len(self.names)} to offer")
+        return self.names[:number]
+
+    def add(self, labels: dict[str, str], spec: Json | None = None) -> Handle:
+        node = create_node(self._stage, f"{self._stage.name}-node-{len(self.names) + 1}", labels, spec)
+        self.names.append(node.name)
+        return node
+
+    def pinning(self) -> Json:
+        """The part of a pod's spec that keeps it on these nodes; on Node objects, also on later ones."""
+        names = self.names or self.take(1)
+        return only_on(*names) if self.are_real else {"nodeSelector": {SCENARIO_LABEL: self._stage.name}}
+
+
+def create_node(stage: Stage, name: str, labels: dict[str, str], spec: Json | None = None) -> Handle:
+    if reason := stage.cluster.description.lacks.get(Ability.NODE_OBJECTS):
+        raise RuntimeError(f"this test must declare NODE_OBJECTS: {reason}")
+    node = {
+        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **labels}},
+        "spec": spec or {},
+        "status": {
+            "capacity": _ROOMY,
+            "allocatable": _ROOMY,
+            "conditions": [{"type": "Ready", "status": "True"}],
+        },
+    }
+    return Handle(stage, kinds.NODE, stage.create(kinds.NODE, node))
+
+
+def only_on(*nodes: str) -> Json:
+    terms = [
+        {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]} for node in nodes
+    ]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    return {"affinity": {"nodeAffinity": required}}

@@ -1,0 +1,200 @@
+"""Pods: how one is written, and what a test can ask of it."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from dra_api import kinds
+from dra_api.errors import ApiError
+from dra_api.kinds import Json
+from dra_conformance import timeouts
+from dra_conformance.history import condition, dig
+from dra_conformance.scenario.builders import container, present
+from dra_conformance.scenario.handles import Claim, Handle
+from dra_conformance.scenario.stage import Stage
+from dra_conformance.timeline import is_evicted, summary
+
+if TYPE_CHECKING:
+    from dra_driver.cdi import PreparedDevice
+
+# The simulated runtime acts as if it ran this.
+_SCRIPT = (
+    """env; echo ready; [ -z "$EXIT_CODE" ] || exit "$EXIT_CODE"; trap 'exit 0' TERM; sleep 86400 & wait"""
+)
+_RESTRICTED = {
+    "runAsNonRoot": True,
+    "runAsUser": 65534,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+def pod_spec(
+    stage: Stage,
+    claims: Sequence[Handle | str],
+    containers: Mapping[str, Json] | None = None,
+    init_containers: Mapping[str, Json] | None = None,
+) -> Json:
+    description = stage.cluster.description
+    common = {
+        "image": description.pod_image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": ["sh", "-c", _SCRIPT],
+        "securityContext": _RESTRICTED,
+    }
+
+    def entry(claim: Handle | str) -> Json:
+        from_template = isinstance(claim, Handle) and claim.kind == kinds.TEMPLATE
+        return {
+            "name": str(claim),
+            "resourceClaimTemplateName" if from_template else "resourceClaimName": str(claim),
+        }
+
+    def complete(given: Mapping[str, Json]) -> list[Json]:
+        return [{"name": name, **common, **fields} for name, fields in given.items()]
+
+    return present(
+        containers=complete(containers or {"main": container(*claims)}),
+        initContainers=complete(init_containers or {}),
+        resourceClaims=[entry(claim) for claim in claims],
+        schedulerName=description.scheduler_name,
+        restartPolicy="Never",
+        automountServiceAccountToken=False,
+        enableServiceLinks=False,
+        terminationGracePeriodSeconds=0,
+    )
+
+
+class Pod(Handle):
+    def __init__(
+        self, stage: Stage, created: Json, *, settled: bool, settle_eviction: Callable[[], None]
+    ) -> None:
+        super().__init__(stage, kinds.POD, created)
+        self._settle_eviction = settle_eviction
+        self._writes_when_settled = stage.writes if settled else None
+
+    @property
+    def node(self) -> str | None:
+        node: str | None = self.get("spec.nodeName")
+        return node
+
+    def wait_scheduled(self, *, within: float = timeouts.REACTION) -> str:
+        """Its node. Ends early on a refusal that nothing is going to change."""
+        __tracebackhide__ = True
+
+        def node(pod: Json) -> str | None:
+            __tracebackhide__ = True
+            return str(pod["spec"]["nodeName"]) if "nodeName" in pod["spec"] else self._check_refusal()
+
+        return self.wait("to be scheduled", node, within=within)
+
+    def wait_unschedulable(self, text: str = "", *, within: float = timeouts.REACTION) -> str:
+        """The scheduler's message, once it has refused the pod with one that holds `text`."""
+        __tracebackhide__ = True
+        self._writes_when_settled = None
+
+        def refusal(pod: Json) -> str | None:
+            if "nodeName" in pod["spec"]:
+                raise AssertionError(f"{self!r} should have stayed pending, but was scheduled")
+            found = condition(pod, "PodScheduled")
+            message = found.get("message") or found.get("reason", "")
+            return message if found.get("status") == "False" and text in message else None
+
+        return self.wait("to be refused" + (text and f" with {text!r}"), refusal, within=within)
+
+    def wait_running(self, *, within: float = timeouts.POD_START) -> None:
+        __tracebackhide__ = True
+        self.wait_phase("Running", within=within)
+
+    def wait_phase(self, phase: str, *, within: float = timeouts.POD_START) -> None:
+        __tracebackhide__ = True
+        self.wait_scheduled()
+        self.wait(f"to be {phase}", lambda pod: dig(pod, "status.phase") == phase, within=within)
+
+    def wait_evicted(self, *, within: float = timeouts.REACTION) -> float:
+        """The time at which it was first seen to be deleted for a device taint."""
+        __tracebackhide__ = True
+
+        def evicted_at() -> float | None:
+            leaving = (c for c in self.changes() if c.deleted or "deletionTimestamp" in c.state["metadata"])
+            return next((change.time for change in leaving if is_evicted(change.state)), None)
+
+        return self._stage.wait(f"{self!r} to be evicted", evicted_at, within=within, last_seen=self._summary)
+
+    def assert_not_evicted(self) -> None:
+        """Holds once the eviction controller has shown, on a canary, that it has seen all there is."""
+        __tracebackhide__ = True
+        self._settle_eviction()
+        pod = self._current()
+        if pod is None or is_evicted(pod) or "deletionTimestamp" in pod["metadata"]:
+            raise AssertionError(f"{self!r} should have stayed, but was evicted")
+
+    def delete(self, *, force: bool = False) -> None:
+        self._stage.wrote(kinds.POD)
+        self._stage.api(kinds.POD).delete(self.name, uid=self.uid, grace_seconds=0 if force else None)
+
+    def nudge(self) -> None:
+        """Make the kubelet try the pod again now, and not on its timer."""
+        self.patch(
+            {"metadata": {"annotations": {"dra-conformance.dev/nudge": self._stage.numbered("nudge")}}}
+        )
+
+    def claim(self, template: Handle | str | None = None) -> Claim:
+        """The claim that was generated for it from this template, or from its first."""
+        __tracebackhide__ = True
+
+        def generated(pod: Json) -> str | None:
+            statuses = dig(pod, "status.resourceClaimStatuses", ())
+            fitting = (each for each in statuses if template is None or each["name"] == str(template))
+            return next((each.get("resourceClaimName") for each in fitting), None)
+
+        name = self.wait("to get its claim", generated)
+        return Claim(self._stage, kinds.CLAIM, self._stage.api(kinds.CLAIM).get(name))
+
+    def environment(self, container: str = "main") -> dict[str, str]:
+        """As the container printed it."""
+        __tracebackhide__ = True
+        pods, query = self._stage.api(kinds.POD), {"container": container}
+
+        def printed() -> list[str] | None:
+            try:
+                lines = (
+                    pods.client.request("GET", pods.path(self.name, "log"), query=query)
+                    .data.decode()
+                    .split("\n")
+                )
+            except ApiError:  # It has not started.
+                return None
+            return lines if "ready" in lines else None
+
+        def started(pod: Json) -> bool:
+            statuses = dig(pod, "status.containerStatuses", []) + dig(pod, "status.initContainerStatuses", [])
+            return any(each["name"] == container and each.get("containerID") for each in statuses)
+
+        self.wait_scheduled()
+        self.wait(f"to start container {container}", started, within=timeouts.POD_START)
+        lines = self._stage.wait(f"the log of {self!r}", printed, last_seen=self._summary)
+        return dict(line.split("=", 1) for line in lines if "=" in line)
+
+    def devices(self, container: str = "main") -> "list[PreparedDevice]":
+        """What the driver put into the container. Waits for it to start."""
+        __tracebackhide__ = True
+        from dra_driver.cdi import devices_in
+
+        return devices_in(self.environment(container))
+
+    def _check_refusal(self) -> None:
+        """The scheduler had seen everything before it got the pod, so a refusal that stands is its answer."""
+        __tracebackhide__ = True
+        refusals = (c for c in self.changes() if condition(c.state, "PodScheduled").get("status") == "False")
+        refusal = next(refusals, None)
+        if self._writes_when_settled != self._stage.writes or refusal is None:
+            return
+        last_news = max([refusal.time, *(c.time for c in self._stage.history if c.uid != self.uid)])
+        if time.time() - last_news > timeouts.REFUSAL * timeouts.patience() and self.node is None:
+            raise AssertionError(f"waited for {self!r} to be scheduled; last seen: {self._summary()}")
+
+    def _summary(self) -> str:
+        pod = self._current()
+        return summary(kinds.POD, pod) if pod else "gone"

@@ -1,0 +1,230 @@
+"""The scenario: one test's share of a cluster."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+import allure
+from prometheus_client.parser import text_string_to_metric_families
+
+from dra_api import kinds
+from dra_api.errors import ApiError
+from dra_api.kinds import Json
+from dra_conformance import invariants, needs, timeouts
+from dra_conformance.backends.base import RUN_LABEL, Ability, Cluster, Role
+from dra_conformance.behaviours import Behaviour
+from dra_conformance.history import Change
+from dra_conformance.scenario import evidence
+from dra_conformance.scenario.builders import present
+from dra_conformance.scenario.canaries import Canaries, is_canary
+from dra_conformance.scenario.drivers import Drivers
+from dra_conformance.scenario.handles import Handle
+from dra_conformance.scenario.pods import Pod, pod_spec
+from dra_conformance.scenario.resources import Resources
+from dra_conformance.scenario.stage import Stage
+from dra_conformance.timeline import timeline
+from dra_driver.config import DriverConfig, PoolConfig
+
+if TYPE_CHECKING:
+    from dra_conformance.backends.local.cluster import LocalCluster
+    from dra_conformance.backends.local.kubelet import LocalKubelet
+    from dra_driver.control import Plugin
+
+T = TypeVar("T")
+
+
+class Scenario(Resources):
+    """A namespace, driver names and nodes of its own. Everything made through it is removed afterwards."""
+
+    kubelet: "LocalKubelet"
+    """With OWN_KUBELET: that of the first node."""
+
+    def __init__(
+        self, cluster: Cluster, behaviour: Behaviour, api_version: str | None, *, disposable_cluster: bool
+    ) -> None:
+        super().__init__(Stage(cluster, behaviour.id, api_version, own_cluster=disposable_cluster), behaviour)
+        self._canaries = Canaries(self._stage, self._nodes)
+        self._drivers = Drivers(self._stage)
+        self._exit = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        if self._needs(needs.OWN_KUBELET):
+            self.kubelet = self._exit.enter_context(cast("LocalCluster", self.cluster).own_kubelet())
+            self._nodes.names.append(self.kubelet.node)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._exit:
+            self._stage.stop_watching()
+            if not self._stage.own_cluster:
+                self._exit.callback(self._drivers.remove, after_unprepare=not self._needs(needs.OWN_KUBELET))
+                self._drivers.release_faults()
+                self._stage.remove_objects()
+
+    # Drivers
+
+    def add_driver(
+        self,
+        devices: Sequence[Json] = (),
+        *,
+        on: str | None = None,
+        name: str | None = None,
+        instance: str = "",
+        **config: Any,
+    ) -> "Plugin":
+        """A plugin that is not running yet, with `devices` in a pool named after its node. Needs DRIVER.
+
+        `config` holds further fields of DriverConfig.
+        """
+        self._require(needs.DRIVER, "it runs a plugin")
+        defaults: Json = {
+            "pools": (PoolConfig(devices=tuple(devices)),) if devices else (),
+            "api_version": self._stage.api_version,
+            "labels": {RUN_LABEL: self.labels[RUN_LABEL]},
+        }
+        return self._drivers.add(
+            on or self.node, DriverConfig(name=name or self.driver, **defaults | config), instance
+        )
+
+    def start_driver(self, devices: Sequence[Json] = (), **arguments: Any) -> "Plugin":
+        """Like `add_driver`, and returns once its slices are stored and the kubelet has registered it."""
+        with allure.step("start a driver"):
+            plugin = self.add_driver(devices, **arguments)
+            plugin.start()
+            return plugin
+
+    # Pods
+
+    def pod_spec(
+        self,
+        *claims: Handle | str,
+        containers: Mapping[str, Json] | None = None,
+        init_containers: Mapping[str, Json] | None = None,
+        node: str | None = None,
+        **fields: Any,
+    ) -> Json:
+        """For claims, templates, or names of claims. By default one container, `main`, uses them all.
+
+        With `node` it is bound from the start. `fields` are further fields of the API.
+        """
+        spec = pod_spec(self._stage, claims, containers, init_containers)
+        if self._needs(
+            needs.DRIVER
+        ):  # Without a grace period the object would go before the kubelet is done.
+            spec["terminationGracePeriodSeconds"] = 1
+        return spec | ({"nodeName": node} if node else self._nodes.pinning()) | fields
+
+    def pod(
+        self,
+        *claims: Handle | str,
+        name: str | None = None,
+        metadata: Json | None = None,
+        settle: bool = True,
+        **arguments: Any,
+    ) -> Pod:
+        """With the arguments of `pod_spec`. Unless told not to, it calls `settle` first."""
+        spec = self.pod_spec(*claims, **arguments)
+        settle = settle and "nodeName" not in spec
+        if settle:
+            self.settle()
+        metadata = present(name=name) | (metadata or {})
+        made = self.create(kinds.POD, {"metadata": metadata, "spec": spec})
+        return Pod(self._stage, made.created, settled=settle, settle_eviction=self.settle_eviction)
+
+    def adopt_pod(self, obj: Json) -> Pod:
+        """A handle on a pod that a controller made in the scenario's namespace."""
+        self._stage.watch(kinds.POD)
+        self.adopt(kinds.POD, obj)
+        return Pod(self._stage, obj, settled=False, settle_eviction=self.settle_eviction)
+
+    # Waiting
+
+    def settle(self, *, again: bool = False) -> None:
+        """Return once the scheduler has seen every slice, class, rule and patch that the scenario wrote.
+
+        Say `again` after writes that it does not know of, such as a driver's new slices.
+        """
+        if again:
+            self._stage.unsettled |= self._stage.written_kinds | {kinds.SLICE}
+        self._canaries.settle_scheduler()
+
+    def settle_eviction(self) -> None:
+        """Return once the eviction controller has evicted a canary that is newer than all else."""
+        self._canaries.settle_eviction()
+
+    def wait(
+        self,
+        awaited: str,
+        found: Callable[[], T | None],
+        *,
+        within: float = timeouts.REACTION,
+        last_seen: Callable[[], object] | None = None,
+    ) -> T:
+        """The first true result of `found`."""
+        __tracebackhide__ = True
+        return self._stage.wait(awaited, found, within=within, last_seen=last_seen)
+
+    def metric(self, role: Role, name: str, *, node: str | None = None, **labels: str) -> float:
+        """The sum of the samples with that name and those labels. Needs METRICS."""
+        lines = self.cluster.metrics(role, node).splitlines()
+        families = text_string_to_metric_families("\n".join(line for line in lines if line.startswith(name)))
+        samples = (sample for family in families for sample in family.samples)
+        return sum(
+            each.value for each in samples if each.name == name and labels.items() <= each.labels.items()
+        )
+
+    # For the plugin
+
+    def check_invariants(self) -> None:
+        __tracebackhide__ = True
+        if not invariants.violations(self._record()):
+            return
+        # What looks wrong may only be a watch that lags. Pods first, since the rest has to explain them.
+        pods = [change for change in self._stage.history if change.kind == kinds.POD]
+        self._stage.catch_up()
+        record = self._record(pods)
+        if violations := invariants.violations(record):
+            raise AssertionError(f"invariant violated: {'; '.join(violations)}\n{timeline(record.changes)}")
+
+    def evidence(self) -> dict[str, str]:
+        return evidence.gather(self._stage, self._drivers)
+
+    def _record(self, pods: Sequence[Change] | None = None) -> invariants.Record:
+        changes = list(self._stage.history)
+        if pods is not None:
+            changes = sorted([*pods, *(c for c in changes if c.kind != kinds.POD)], key=lambda c: c.time)
+        starts = []
+        if self._drivers.plugins and Ability.RUNTIME not in self.cluster.description.lacks:
+            local = cast("LocalCluster", self.cluster)
+            records = (each for node in self._nodes.names for each in local.runtime_records(node))
+            starts = [
+                invariants.Start(r.time, r.pod_uid, r.container) for r in records if r.event == "started"
+            ]
+        calls = self._drivers.calls()
+        removed = {plugin.driver for plugin in self._drivers.plugins if plugin not in calls}
+        return invariants.Record(
+            [change for change in changes if not is_canary(change)],
+            [
+                invariants.DriverLog(p.driver, p.node, log)
+                for p, log in calls.items()
+                if p.driver not in removed
+            ],
+            starts,
+            one_store=self.cluster.description.backend != "existing",
+        )
+
+
+@contextlib.contextmanager
+def rejected(field: str = "", *, status: int | tuple[int, ...] = (400, 422)) -> Iterator[None]:
+    """The block's write must be refused as invalid, for a field whose path holds `field`."""
+    __tracebackhide__ = True
+    try:
+        yield
+    except ApiError as error:
+        statuses = (status,) if isinstance(status, int) else status
+        if error.status not in statuses or field not in " ".join((*error.fields, error.message)):
+            raise AssertionError(
+                f"was refused, but not for {field or 'the reason expected'}: {error}"
+            ) from None
+    else:
+        raise AssertionError(f"should have been rejected{field and ' for ' + field}, but was accepted")

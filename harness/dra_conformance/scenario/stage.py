@@ -1,0 +1,187 @@
+"""The ground under a scenario: its namespace, what it has made there, what it has seen, and waiting."""
+
+import contextlib
+import re
+import secrets
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+
+import allure
+
+from dra_api import kinds
+from dra_api.errors import ConflictError, NotFoundError
+from dra_api.informer import Informer
+from dra_api.kinds import Json, Kind
+from dra_api.resource import Resource
+from dra_conformance import timeouts
+from dra_conformance.backends.base import RUN_LABEL, Cluster, SetupError
+from dra_conformance.history import Change, revision
+
+T = TypeVar("T")
+SCENARIO_LABEL = "dra-conformance.dev/scenario"
+_POLL_SECONDS = 0.2
+
+
+class Stage:
+    def __init__(self, cluster: Cluster, title: str, api_version: str | None, *, own_cluster: bool) -> None:
+        self.cluster = cluster
+        self._token = secrets.token_hex(3)
+        self.name = f"{title.lower()[:10].rstrip('-')}-{self._token}"
+        self.labels = {RUN_LABEL: cluster.description.run_id, SCENARIO_LABEL: self.name}
+        self.api_version = api_version
+        self.own_cluster = own_cluster
+        self.history: list[Change] = []
+        self.created: list[tuple[Kind, str]] = []
+        self.writes = 0
+        self.written_kinds: set[Kind] = set()
+        self.unsettled: set[Kind] = set()
+        """The kinds with changes that the scheduler may not have seen yet."""
+        self._informers: dict[tuple[Kind, str], Informer[Json]] = {}
+        self._changed = threading.Condition()
+        self._numbers: Counter[str] = Counter()
+
+    @cached_property
+    def namespace(self) -> str:
+        """Made on first use."""
+        name, client = f"dra-{self.name}", self.cluster.client
+        client.resource(kinds.NAMESPACE).create({"metadata": {"name": name, "labels": self.labels}})
+        with contextlib.suppress(ConflictError):  # Its controller may be faster, or be down.
+            client.resource(kinds.SERVICE_ACCOUNT, name).create({"metadata": {"name": "default"}})
+        return name
+
+    @property
+    def has_namespace(self) -> bool:
+        return "namespace" in self.__dict__
+
+    def driver_name(self, prefix: str) -> str:
+        """Short, as it is part of socket paths. `clean` knows a run's drivers by the ending."""
+        return f"{prefix}-{self._token}.{self.cluster.description.run_id}.dra.test"
+
+    def numbered(self, prefix: str) -> str:
+        self._numbers[prefix] += 1
+        return f"{prefix}-{self._numbers[prefix]}"
+
+    def api(self, kind: Kind) -> Resource:
+        version = self.api_version if kind.versions == kinds.CORE_VERSIONS else None
+        return self.cluster.client.resource(
+            kind, self.namespace if kind.namespaced else None, version=version
+        )
+
+    def create(self, kind: Kind, obj: Json, **query: str) -> Json:
+        metadata = obj.get("metadata", {})
+        if not metadata.keys() & {"name", "generateName"}:
+            word = re.split("(?=[A-Z])", kind.name)[-1].lower()
+            metadata = metadata | {"name": self.numbered(word if kind.namespaced else f"{self.name}-{word}")}
+        metadata = metadata | {"labels": self.labels | metadata.get("labels", {})}
+        self._watch_what_follows_from(kind)
+        created = self.api(kind).create({**obj, "metadata": metadata}, **query)
+        if "dryRun" not in query:
+            self.created.append((kind, created["metadata"]["name"]))
+            self.wrote(kind)
+        return created
+
+    def wrote(self, kind: Kind) -> None:
+        self.writes += 1
+        self.written_kinds.add(kind)
+        self.unsettled.add(kind)
+
+    def watch(self, kind: Kind, **selectors: str) -> None:
+        """Record the changes of these objects from now on."""
+        key = (kind, repr(selectors))
+        if key not in self._informers:
+            resource = self.cluster.client.resource(kind, self.namespace if kind.namespaced else None)
+            informer = self._informers[key] = Informer(resource, dict, **selectors)  # type: ignore[arg-type]
+
+            def record(old: Json | None, new: Json | None) -> None:
+                with self._changed:
+                    state = new or old or {}
+                    self.history.append(Change(time.time(), kind, state, new is None, informer.listing))
+                    self._changed.notify_all()
+
+            informer.add_handler(record)
+            informer.start().wait_synced(timeouts.REACTION * timeouts.patience())
+
+    def watch_slices(self, driver: str) -> None:
+        self.watch(kinds.SLICE, fieldSelector=f"spec.driver={driver}")
+
+    def wait(
+        self,
+        awaited: str,
+        found: Callable[[], T | None],
+        *,
+        within: float = timeouts.REACTION,
+        last_seen: Callable[[], object] | None = None,
+    ) -> T:
+        """The first true result of `found`, which is asked at each change and now and then."""
+        __tracebackhide__ = True
+        within *= timeouts.patience()
+        deadline = time.monotonic() + within
+        with allure.step(f"wait for {awaited}"):
+            while True:
+                seen, overdue = len(self.history), time.monotonic() > deadline
+                if result := found():
+                    return result
+                self._check_alive()
+                if overdue:
+                    instead = f"; last seen: {last_seen()}" if last_seen else ""
+                    raise AssertionError(f"waited {within:g} s for {awaited}{instead}")
+                with self._changed:
+                    if len(self.history) == seen:
+                        self._changed.wait(_POLL_SECONDS)
+
+    def catch_up(self) -> None:
+        """Return once the history holds all that had happened when this was called."""
+        for informer in list(self._informers.values()):
+            known = {obj["metadata"]["uid"] for obj in informer.list()}
+            current = {obj["metadata"]["uid"]: obj for obj in informer.resource.list(**informer.selectors)}
+
+            def caught_up(known: set[str] = known, current: dict[str, Json] = current) -> bool:
+                last = {change.uid: change for change in self.history}
+                return all(last[uid].deleted for uid in known - current.keys()) and all(
+                    uid in last and (last[uid].deleted or revision(last[uid].state) >= revision(obj))
+                    for uid, obj in current.items()
+                )
+
+            self.wait(f"the watch on {informer.resource.kind}", caught_up)
+
+    def stop_watching(self) -> None:
+        for informer in self._informers.values():
+            informer.stop()
+
+    def remove_objects(self) -> None:
+        """The namespace stays until the run ends: removing one costs more than most tests do."""
+        made = dict.fromkeys(kind for kind, _ in self.created if kind.namespaced)
+        if kinds.POD in made:
+            pods = self.api(kinds.POD)
+            pods.delete_collection(grace_seconds=0)
+            for name in {
+                c.name for c in self.history if c.kind == kinds.POD and "finalizers" in c.state["metadata"]
+            }:
+                with contextlib.suppress(NotFoundError):
+                    pods.patch(name, {"metadata": {"finalizers": None}})
+        for kind in made.keys() - {kinds.POD, kinds.SERVICE_ACCOUNT}:
+            self.api(kind).delete_collection()
+        for kind, name in reversed(self.created):
+            if not kind.namespaced:
+                with contextlib.suppress(NotFoundError):
+                    self.api(kind).delete(name)
+
+    def _watch_what_follows_from(self, kind: Kind) -> None:
+        if kind == kinds.POD:
+            self.watch(kinds.POD)
+        if kind in (kinds.POD, kinds.CLAIM) and self.cluster.client.served_versions(kinds.CLAIM):
+            self.watch(kinds.CLAIM)
+        if kind in (kinds.RULE, kinds.REFERENCE_RULE, kinds.PATCH):
+            self.watch(kind, labelSelector=f"{SCENARIO_LABEL}={self.name}")
+
+    def _check_alive(self) -> None:
+        try:
+            self.cluster.check_alive()
+        except SetupError as error:
+            if self.own_cluster:  # Only this test can have caused it.
+                raise AssertionError(str(error)) from None
+            raise
