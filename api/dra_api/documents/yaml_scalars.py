@@ -14,7 +14,8 @@ _WORDS: dict[str, Scalar] = {
     for meaning, words in ((True, "y yes on true"), (False, "n no off false"), (None, "~ null"))
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
-} | {"": None}
+}
+_WORDS[""] = None
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|0|[1-9][0-9]{0,19})")
 _OLD_OCTAL = re.compile(r"[-+]?0[0-7]+")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")

@@ -132,7 +132,7 @@ def _read(document: Document, api_version: str, kind: str, namespace: str) -> Fo
         metadata["namespace"] = obj["metadata"].get("namespace") or namespace
     generated = not obj["metadata"].get("name")
     obj = obj | {"apiVersion": api_version, "kind": kind, "metadata": metadata}
-    value = {"spec": {}} | obj if readable.type is dict else msgspec.convert(_as_v1(obj), readable.type)
+    value: Any = {"spec": {}} | obj if readable.type is dict else msgspec.convert(_as_v1(obj), readable.type)
     key = f"{metadata['namespace']}/{name}" if readable.namespaced else name
     return Found(kind, key, value, document, generated)
 

@@ -1,5 +1,6 @@
 """Puts cases before a real scheduler and collects its answers."""
 
+import contextlib
 import itertools
 import re
 import threading
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 
 from dra_api import kinds, releases, types
+from dra_api.errors import NotFoundError
 from dra_api.informer import Informer
 from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
@@ -27,6 +29,7 @@ HANG_SECONDS = 15.0
 _LIVENESS_SECONDS = 0.05
 _CANARY_SECONDS = 2.0
 _CANARIES_FOR_RULES = 5
+_CASES_TO_LEAVE = 10
 _TIMED_OUT = re.compile(r"timed out|timeout", re.IGNORECASE)
 _LAST_WORDS = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
 
@@ -58,6 +61,7 @@ class Bench:
     def __init__(self, cluster: OwnedCluster) -> None:
         self.cluster = cluster
         self._names = (f"case-{number}" for number in itertools.count(1))
+        self._stored = 0
         self._changed = threading.Condition()
         # They would evict pods and free claims before the answer is read.
         cluster.kill(Role.CONTROLLERS)
@@ -105,6 +109,7 @@ class Bench:
         """
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(self._store, cases))
+        self._stored += len(cases)
         self._settle(with_rules=any(case.rules for case in cases))
         answers: list[Answer] = []
         for case in cases:
@@ -120,11 +125,11 @@ class Bench:
 
     def forget(self, case: Case) -> None:
         """Frees the names of a case. Otherwise claims and classes stay, which is cheaper than deleting."""
-        for claim in case.held + case.claims:
-            self.resource(kinds.CLAIM).patch(claim.metadata.name, {"metadata": {"finalizers": None}})
-            self.resource(kinds.CLAIM).delete(claim.metadata.name)
-        for each in case.classes:
-            self.resource(kinds.CLASS).delete(each.metadata.name)
+        for kind, obj in objects(case):
+            if kind is kinds.CLAIM:
+                self.resource(kind).patch(obj["metadata"]["name"], {"metadata": {"finalizers": None}})
+            with contextlib.suppress(NotFoundError):
+                self.resource(kind).delete(obj["metadata"]["name"])
 
     def _store(self, case: Case) -> None:
         for kind, obj in objects(case):
@@ -189,8 +194,10 @@ class Bench:
 
     def _clear(self) -> None:
         self.resource(kinds.POD).delete_collection(grace_seconds=0)
-        for kind in (kinds.SLICE, kinds.NODE, *[kinds.RULE] * self.serves_rules):
-            self.resource(kind).delete_collection()
+        if self._stored >= _CASES_TO_LEAVE:
+            self._stored = 0
+            for kind in (kinds.SLICE, kinds.NODE, *[kinds.RULE] * self.serves_rules):
+                self.resource(kind).delete_collection()
 
     def _on_pod(self, _old: _Pod | None, _new: _Pod | None) -> None:
         with self._changed:

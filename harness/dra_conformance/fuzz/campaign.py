@@ -122,6 +122,9 @@ class Campaign:
                 bench.subject, bench.render(candidate, _FINDING_NAME), fault._replace(detail=detail)
             )
 
+        def attempts(candidate: Sketch, times: int) -> Finding | None:
+            return next(filter(None, (attempt(candidate) for _ in range(times))), None)
+
         def key(candidate: Sketch) -> str:
             """Many sketches make the same objects."""
             return repr(bench.render(candidate, _FINDING_NAME))
@@ -131,10 +134,12 @@ class Campaign:
                 hopeless = symptom in ("wrong-refusal", "wrong-error") and not a_solution(
                     bench.render(candidate)
                 )
-                seen[key(candidate)] = None if hopeless or self._effort > limit else attempt(candidate)
+                # Chance comes in with a second slice. What is new is worth the effort to get it smallest.
+                times = 3 if len(candidate.slices) > 1 and not failure.issue else 1
+                seen[key(candidate)] = None if hopeless or self._effort > limit else attempts(candidate, times)
             return seen[key(candidate)] is not None
 
-        seen[key(drawn)] = next(filter(None, (attempt(drawn) for _ in range(TRIES))), None)
+        seen[key(drawn)] = attempts(drawn, TRIES)
         if not still_fails(drawn):
             self.tally.unconfirmed += 1
             return None
@@ -145,4 +150,4 @@ def _features(bench: Bench) -> frozenset[str]:
     lacking = {feature for feature, gate in _GATES_OF_FEATURE.items() if not bench.gates.get(gate)}
     if not (bench.serves_rules and all(map(bench.gates.get, releases.rule_gates(bench.cluster.version)))):
         lacking.add("rules")
-    return frozenset(generate.FEATURES) - lacking
+    return generate.FEATURES - lacking

@@ -5,7 +5,6 @@ meet, and in a case that used them all, the commonest bug would hide the others.
 """
 
 import itertools
-import random
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -15,25 +14,31 @@ from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from dra_conformance.fuzz import sketch
+from dra_conformance.fuzz.judge import a_solution
+from dra_conformance.fuzz.render import render
 
-FEATURES = (
-    *("alternatives", "all", "count", "selectors", "constraints", "admin", "taints", "rules", "counters"),
-    *("nodes", "generations", "taken", "config", "capacity"),
-)
+# Of ten sketches, how many use each feature. The first ones shape the search, which the others only disturb.
+_WEIGHTS = {
+    **dict.fromkeys(("alternatives", "all", "selectors"), 6),
+    **dict.fromkeys(("count", "constraints", "counters", "taken"), 4),
+    **dict.fromkeys(("admin", "taints", "nodes"), 3),
+    **dict.fromkeys(("rules", "generations", "config"), 2),
+    "capacity": 10,
+}
+FEATURES = frozenset(_WEIGHTS)
+_CHOICES = 256
 _CHUNK = 250
+_KEEP_HOPELESS_ONE_IN = 4
 _MAX_DEVICES = 6
 
 
 def sketches(seed: int, features: frozenset[str]) -> Iterator[sketch.Sketch]:
-    """Distinct sketches without end. If `features` has capacity, all of them use it."""
-    seen: set[sketch.Sketch] = set()
+    """Sketches without end. If `features` has capacity, all of them use it."""
+    hopeless = itertools.count()
     for chunk in itertools.count():
-        drawn = _draw_chunk(f"{seed}/{chunk}", features)
-        # Hypothesis follows an example with variations of it, but a short run should see a bit of everything.
-        random.Random(seed).shuffle(drawn)
-        for each in drawn:
-            if each not in seen:
-                seen.add(each)
+        for each in _draw_chunk(f"{seed}/{chunk}", features):
+            # Most random claims fit nowhere, and a refusal of those tells little.
+            if a_solution(render(each, "sketch")) or next(hopeless) % _KEEP_HOPELESS_ONE_IN == 0:
                 yield each
 
 
@@ -48,7 +53,7 @@ def _draw_chunk(seed: str, features: frozenset[str]) -> list[sketch.Sketch]:
         phases=[hypothesis.Phase.generate],
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(_sketches(features))
+    @hypothesis.given(sketch_strategy(features))
     def collect(each: sketch.Sketch) -> None:
         drawn.append(each)
 
@@ -61,13 +66,18 @@ def _draw_chunk(seed: str, features: frozenset[str]) -> list[sketch.Sketch]:
     return drawn
 
 
-@st.composite
-def _sketches(draw: st.DrawFn, available: frozenset[str]) -> sketch.Sketch:
-    optional = [each for each in FEATURES if each in available - {"capacity"}]
-    on = {*draw(st.permutations(optional))[: draw(st.integers(3, 7))], *available & {"capacity"}}
+def sketch_strategy(features: frozenset[str]) -> st.SearchStrategy[sketch.Sketch]:
+    # All choices come in one draw. Given a draw for each, hypothesis spends most examples on near copies of
+    # earlier ones, which is good value in a unit test but not at a round trip through a cluster for each.
+    return st.binary(min_size=_CHOICES, max_size=_CHOICES).map(lambda choices: _sketch(iter(choices), features))
+
+
+def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
+    on = {name for name, weight in _WEIGHTS.items() if name in available and next(choices) % 10 < weight}
 
     def pick(feature: str | None, plain: Any, *others: Any) -> Any:
-        return draw(st.sampled_from((plain, *others))) if feature is None or feature in on else plain
+        options = (plain, *others) if feature is None or feature in on else (plain,)
+        return options[next(choices) % len(options)]
 
     def device(per_device: bool) -> sketch.Device:
         return sketch.Device(
@@ -86,7 +96,7 @@ def _sketches(draw: st.DrawFn, available: frozenset[str]) -> sketch.Sketch:
     def a_slice(most: int) -> sketch.Slice:
         per_device = pick("nodes", False, False, False, True) and "counters" in available
         return sketch.Slice(
-            devices=tuple(device(per_device) for _ in range(draw(st.integers(1, most)))),
+            devices=tuple(device(per_device) for _ in range(pick(None, *range(1, most + 1), most))),
             reach=pick("nodes", "first", "second", "both"),
             pool=pick(None, 0, 0, 1),
             stale=pick("generations", False, True),
@@ -100,7 +110,7 @@ def _sketches(draw: st.DrawFn, available: frozenset[str]) -> sketch.Sketch:
             model=pick("selectors", None, "a", "b"),
             narrow_class=pick("selectors", False, False, True) or pick("config", False, True),
             admin=pick("admin", False, True),
-            tolerates=pick("taints", None, None, None, "everything", "slice", "effect", "other-value")
+            tolerates=pick("taints", None, None, None, None, None, None, "everything", "slice", "effect", "other-value")
             or pick("rules", None, None, "rule", "effect"),
             memory=pick("capacity", 0, 1, 1, 2, 3, 5),
         )
@@ -126,7 +136,7 @@ def _sketches(draw: st.DrawFn, available: frozenset[str]) -> sketch.Sketch:
     def rule() -> sketch.Rule:
         scope = pick(None, "device", "device", "pool", "driver")
         return sketch.Rule(
-            scope, draw(st.integers(0, _MAX_DEVICES - 1)), pick(None, "NoSchedule", "NoExecute")
+            scope, pick(None, *range(_MAX_DEVICES)), pick(None, "NoSchedule", "NoExecute")
         )
 
     slices = pick(None, 1, 1, 2, 3) if on.isdisjoint({"nodes", "generations"}) else pick(None, 2, 3)

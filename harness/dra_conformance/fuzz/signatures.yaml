@@ -1,2 +1,68 @@
+# How each known issue shows in a shrunk finding. The first match wins, so the narrow ones come first.
+# The releases that an issue affects are in ../known_issues.
 schemaVersion: 1
-signatures: []
+signatures:
+- issue: kubernetes/kubernetes#134434
+  symptoms: [tolerations-lost]
+  traits: [tolerations]
+- issue: kubernetes/kubernetes#134466
+  symptoms: [wrong-error]
+  traits: [all, nodes]
+  says: is currently being updated
+- issue: all-mode-constraint-aborts
+  symptoms: [wrong-error]
+  traits: [all, match|distinct]
+  says: constraint would not be satisfied
+- issue: kubernetes/kubernetes#135056
+  symptoms: [stale-device]
+  traits: [generations, nodes]
+- issue: kubernetes/kubernetes#134793
+  symptoms: [wrong-config]
+  traits: [config, requests]
+  says: gets the config .*FromClass
+- issue: kubernetes/kubernetes#131299
+  symptoms: [repeated-device]
+  traits: [admin, count]
+- issue: kubernetes/kubernetes#131730
+  symptoms: [hang]
+  traits: [count]
+- issue: kubernetes/kubernetes#133705
+  symptoms: [crash]
+  traits: [count|all]
+  says: index out of range
+  consumableCapacity: true
+- issue: kubernetes/kubernetes#135022
+  symptoms: [constraint-broken]
+  traits: [distinct]
+  says: do not differ
+- issue: kubernetes/kubernetes#139034
+  symptoms: [counter-overdrawn]
+  traits: [counters, shareable, taken]
+- issue: kubernetes/kubernetes#137347
+  symptoms: [wrong-results, not-all, wrong-device, wrong-count, wrong-refusal, worse-alternative]
+  traits: [all-as-fallback]
+- issue: kubernetes/kubernetes#140729
+  symptoms: &refusals [wrong-refusal, worse-alternative]
+  traits: [admin, counters, taken]
+- issue: kubernetes/kubernetes#131660
+  symptoms: [wrong-results, not-all, wrong-count, repeated-device, wrong-refusal, worse-alternative]
+  traits: [all, alternatives|requests]
+- issue: kubernetes/kubernetes#140436
+  symptoms: *refusals
+  traits: [counters, taints|rules|match|distinct]
+- issue: kubernetes/kubernetes#140650
+  symptoms: [wrong-refusal, worse-alternative, not-all]
+  traits: [capacity, qualified]
+- issue: admin-access-needs-free-capacity
+  symptoms: [wrong-refusal, worse-alternative, not-all]
+  traits: [admin, capacity, shareable, taken]
+- issue: all-mode-skips-full-devices
+  symptoms: [not-all]
+  traits: [all, capacity, shareable, taken]
+- issue: kubernetes/kubernetes#134100
+  symptoms: *refusals
+  traits: [counters, shareable]
+- issue: kubernetes/kubernetes#133705
+  symptoms: *refusals
+  traits: [capacity]
+  consumableCapacity: true

@@ -4,6 +4,7 @@ Every combination of values is valid, because references wrap around, and every 
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -84,17 +85,23 @@ class Sketch(_Part, frozen=True):
 
 
 P = TypeVar("P", bound=_Part)
+_fields = cache(msgspec.structs.fields)
+_OPTIONAL_FIELDS = sorted(
+    {field.name for part in _Part.__subclasses__() for field in _fields(part) if not field.required}
+)
 
 
 def simpler(sketch: Sketch) -> list[Sketch]:
     """Every sketch that is one step simpler, the largest steps first."""
-    return sorted(dict.fromkeys((*_simpler(sketch), *_joined(sketch))), key=size)
+    sweeps = (_without(sketch, name) for name in _OPTIONAL_FIELDS)
+    candidates = dict.fromkeys((*sweeps, *_simpler(sketch), *_joined(sketch)))
+    return sorted((each for each in candidates if each != sketch), key=size)
 
 
 def size(value: Any) -> int:
     """Falls with every step of `simpler`, so shrinking ends."""
     if isinstance(value, _Part):
-        fields = ((getattr(value, each.name), each.default) for each in msgspec.structs.fields(value))
+        fields = ((getattr(value, each.name), each.default) for each in _fields(type(value)))
         return 10 + sum(1 + size(each) for each, default in fields if each != default)
     if isinstance(value, tuple):
         return sum(1 + size(each) for each in value)
@@ -102,7 +109,7 @@ def size(value: Any) -> int:
 
 
 def _simpler(part: P) -> Iterator[P]:
-    for field in msgspec.structs.fields(part):
+    for field in _fields(type(part)):
         value, options = getattr(part, field.name), []
         if not field.required and value != field.default:
             options.append(field.default)
@@ -113,6 +120,17 @@ def _simpler(part: P) -> Iterator[P]:
             options += [before + after] if before or after else []
             options += [(*before, each, *after) for each in _simpler(item)] if isinstance(item, _Part) else []
         yield from (msgspec.structs.replace(part, **{field.name: option}) for option in options)
+
+
+def _without(value: Any, name: str) -> Any:
+    """With one field at its default everywhere."""
+    if not isinstance(value, _Part):
+        return tuple(_without(each, name) for each in value) if isinstance(value, tuple) else value
+    changes = {
+        each.name: each.default if each.name == name and not each.required else _without(getattr(value, each.name), name)
+        for each in _fields(type(value))
+    }
+    return msgspec.structs.replace(value, **changes)
 
 
 def _joined(sketch: Sketch) -> Iterator[Sketch]:
