@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,7 +12,7 @@ from dra_api.client import Client
 from dra_api.errors import DraError
 from dra_api.informer import Handler, Informer
 from dra_api.kinds import CLAIM, CLASS, POD, SLICE
-from dra_api.types import DeviceClass, DeviceTaintRule, ResourceClaim, ResourceSlice
+from dra_api.types import DeviceClass, DeviceTaintRule, Metadata, ResourceClaim, ResourceSlice
 from dra_reference.events import Recorder
 from dra_reference.eviction.deadlines import Cause
 from dra_reference.eviction.ledger import Change, Clock, Ledger, Pod
@@ -27,7 +28,9 @@ log = logging.getLogger(__name__)
 
 _NAME = "device-taint-eviction-controller"
 _EVENT_REASON = "DeviceTaintManagerEviction"
-_EVICTION_WORKERS = 16
+_EVICTION_WORKERS = 8
+_ANNOUNCE = "announce"
+"""A key that queues up behind the pods, so that writing events does not slow down a mass eviction."""
 _SYNC_SECONDS = 60
 
 
@@ -54,9 +57,10 @@ class Controller:
         self._ledger = Ledger(clock, self._on_change)
         self._informers: list[Informer[Any]] = []
         self._acting = False
+        self._unannounced: deque[Metadata] = deque()
         self._rules = RuleKeeper(self._ledger, lambda: self._claims.list(), self._writes, clock)
         # Two queues, so that a rule's status does not wait behind the pods that it reports on.
-        self._pod_queue = WorkQueue(self._evict, clock, self._metrics.queue(_NAME))
+        self._pod_queue = WorkQueue(self._work, clock, self._metrics.queue(_NAME))
         self._rule_queue = WorkQueue(self._rules.sync, clock, self._metrics.queue(f"{_NAME}-rules"))
         if TAINTS not in gates:
             return
@@ -88,6 +92,7 @@ class Controller:
         self._acting = False
         self._pod_queue.stop()
         self._rule_queue.stop()
+        self._announce()
         for informer in self._informers:
             informer.stop()
 
@@ -112,6 +117,16 @@ class Controller:
         for uid in change.rules:
             self._rule_queue.add(uid)
 
+    def _work(self, key: str) -> datetime | None:
+        if key != _ANNOUNCE:
+            return self._evict(key)
+        self._announce()
+        return None
+
+    def _announce(self) -> None:
+        while self._unannounced:
+            self._recorder.record(POD, self._unannounced.popleft(), _EVENT_REASON, "Marking for deletion")
+
     def _evict(self, uid: str) -> datetime | None:
         eviction = self._ledger.begin(uid)
         if eviction is None:
@@ -126,7 +141,8 @@ class Controller:
             self._ledger.finish(uid, deleted=deleted)
         if deleted:
             log.info("evicted pod %s: %s", eviction.pod.key, _describe(eviction.causes[0]))
-            self._recorder.record(POD, eviction.pod, _EVENT_REASON, "Marking for deletion")
+            self._unannounced.append(eviction.pod)
+            self._pod_queue.add(_ANNOUNCE)
             self._metrics.deletions.inc()
             self._metrics.deletion_seconds.observe((self._clock() - eviction.deadline).total_seconds())
         return None
