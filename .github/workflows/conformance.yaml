@@ -88,6 +88,28 @@ jobs:
           name: allure-report
           path: dra-reports/report.html
 
+  kind-offline:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: requirements/run.txt
+      - name: Allow user namespaces, in which the kubelets of the local runs start
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make install
+      - run: sudo make kind-offline
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: kind-offline
+          path: out/kind-offline
+
   project:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

@@ -14,7 +14,7 @@ POD_START = 60.0
 AGENT_START = 180.0
 """For nodes to pull the driver's image and start its agent."""
 NAMESPACE_REMOVAL = 120.0
-"""For the namespace controller to get through the namespaces of a whole run."""
+"""For the next of a run's deleted namespaces to go."""
 KUBELET_RETRY = 150.0
 """For a kubelet to try a failed pod again unprompted, which it does after 60 to 90 s."""
 REFUSAL = 4.0

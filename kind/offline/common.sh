@@ -4,7 +4,7 @@ set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${DRA_OFFLINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dra-conformance-offline}
-python=${PYTHON:-$here/../../.venv/bin/python}
+python=${VENV_PYTHON:-$here/../../.venv/bin/python}
 
 say() { echo "==> $*" >&2; }
 die() { echo "error: $*" >&2; exit 2; }

@@ -112,7 +112,9 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
     load_known_issues(args.known_issues or ())
     runs = [
         (name, _setup(flavor, target, args))
-        for name, flavor in _chosen_flavors(args.flavor or [flavors.DEFAULT], args.kubernetes).items()
+        for name, flavor in _chosen_flavors(
+            args.flavor or [flavors.DEFAULT], args.kubernetes, args.backend
+        ).items()
         for target in dict.fromkeys(args.target or ["upstream"])
     ]
     if args.backend == "existing" and not args.yes:
@@ -124,7 +126,7 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
     return runs
 
 
-def _chosen_flavors(names: Sequence[str], version: str | None) -> dict[str, Flavor]:
+def _chosen_flavors(names: Sequence[str], version: str | None, backend: Backend) -> dict[str, Flavor]:
     chosen: dict[str, Flavor] = {}
     for name in names:
         loaded = (
@@ -138,13 +140,21 @@ def _chosen_flavors(names: Sequence[str], version: str | None) -> dict[str, Flav
                 f"flavors {given_as[flavor.name]} and {name} are both named {flavor.name}; rename one, "
                 "or its results would replace the other's"
             )
-    obstacles = {name: why for name, flavor in chosen.items() if (why := flavors.obstacle(flavor))}
+    obstacles = {name: why for name, flavor in chosen.items() if (why := _obstacle(flavor, backend))}
     for name, why in obstacles.items():
         if name in names or len(obstacles) == len(chosen):
             raise InputError(why)
     for name, why in obstacles.items():
         print(f"{name}: left out: {why}")
     return {name: flavor for name, flavor in chosen.items() if name not in obstacles}
+
+
+def _obstacle(flavor: Flavor, backend: Backend) -> str | None:
+    if backend != "kind":
+        return flavors.obstacle(flavor)
+    from dra_conformance.backends.kind.config import refusal
+
+    return flavors.obstacle(flavor) or refusal(flavor)
 
 
 def _setup(flavor: Flavor, target: Target, args: argparse.Namespace) -> Setup:

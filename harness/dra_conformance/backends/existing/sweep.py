@@ -1,13 +1,15 @@
 """Finds and removes what runs have made, by their label and by nothing else."""
 
 import contextlib
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from dra_api import kinds
 from dra_api.client import Client
 from dra_api.errors import ApiError, ConflictError, DraError, NotFoundError
-from dra_api.kinds import Json, Kind
+from dra_api.kinds import Kind
+from dra_api.resource import Resource
 from dra_conformance import timeouts
 from dra_conformance.backends.base import RUN_LABEL
 from dra_conformance.backends.in_cluster import agents
@@ -57,8 +59,16 @@ def sweep(client: Client, run_id: str) -> list[Leftover]:
         if each.kind is not kinds.NAMESPACE:
             with contextlib.suppress(NotFoundError):
                 client.resource(each.kind).delete(each.name)
-    agents.poll(lambda: not find(client, run_id), timeouts.NAMESPACE_REMOVAL)
-    return find(client, run_id)
+    return _left_once_nothing_more_goes(client, run_id)
+
+
+def _left_once_nothing_more_goes(client: Client, run_id: str) -> list[Leftover]:
+    left, since = find(client, run_id), time.monotonic()
+    while left and time.monotonic() - since < timeouts.NAMESPACE_REMOVAL * timeouts.patience():
+        time.sleep(1)
+        before, left = left, find(client, run_id)
+        since = time.monotonic() if len(left) < len(before) else since
+    return left
 
 
 def _let_plugins_answer(client: Client, namespace: str) -> None:
@@ -74,26 +84,26 @@ def _let_plugins_answer(client: Client, namespace: str) -> None:
 def _remove_namespaces(client: Client, namespaces: list[str], patience_seconds: float) -> None:
     """Kubelets get some time to end the pods in good order."""
 
-    def holding(kind: Kind) -> list[str]:
-        return [name for name in namespaces if client.resource(kind, name).list(limit="1")]
-
     for name in namespaces:
         with contextlib.suppress(NotFoundError, ConflictError):
             client.resource(kinds.NAMESPACE).delete(name)
-    for name in holding(kinds.POD):
-        pods = client.resource(kinds.POD, name)
-        _drop_finalizers(client, kinds.POD, pods.list())
+    occupied = _with_pods(client.resource(kinds.POD, name) for name in namespaces)
+    for pods in occupied:
+        _drop_finalizers(pods)
         pods.delete_collection()
-    if not agents.poll(lambda: not holding(kinds.POD), patience_seconds):
-        for name in holding(kinds.POD):
-            client.resource(kinds.POD, name).delete_collection(grace_seconds=0)
+    if not agents.poll(lambda: not _with_pods(occupied), patience_seconds):
+        for pods in occupied:
+            pods.delete_collection(grace_seconds=0)
     for name in namespaces:  # Nobody releases a claim that a test has reserved by hand.
-        _drop_finalizers(client, kinds.CLAIM, client.resource(kinds.CLAIM, name).list())
+        _drop_finalizers(client.resource(kinds.CLAIM, name))
 
 
-def _drop_finalizers(client: Client, kind: Kind, objects: Iterable[Json]) -> None:
-    for metadata in (each["metadata"] for each in objects if each["metadata"].get("finalizers")):
-        with contextlib.suppress(NotFoundError):
-            client.resource(kind, metadata["namespace"]).patch(
-                metadata["name"], {"metadata": {"finalizers": None}}
-            )
+def _with_pods(namespaces: Iterable[Resource]) -> list[Resource]:
+    return [pods for pods in namespaces if pods.list(limit="1")]
+
+
+def _drop_finalizers(objects: Resource) -> None:
+    for each in objects.list():
+        if each["metadata"].get("finalizers"):
+            with contextlib.suppress(NotFoundError):
+                objects.patch(each["metadata"]["name"], {"metadata": {"finalizers": None}})
