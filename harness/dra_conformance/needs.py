@@ -71,6 +71,26 @@ def served(kind: kinds.Kind) -> Need:
     )
 
 
+def not_served(kind: kinds.Kind, *versions: str) -> Need:
+    """The kind is served in none of these versions; by default in none at all."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        found = [each for each in cluster.client.served_versions(kind) if each in (versions or kind.versions)]
+        return f"{kind} is served in {', '.join(found)}" if found else None
+
+    return Need(f"no {' or '.join(versions) or kind.name}", unmet, "gates_off")
+
+
+def lagging(role: Role) -> Need:
+    """A component in this role is of an older release than the API server."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        older = any(version[:2] < cluster.version[:2] for version in _versions(role, cluster))
+        return None if older else f"{_name(role, cluster)} is not of an older release than kube-apiserver"
+
+    return Need(f"older {role}", unmet)
+
+
 def since(release: str, *roles: Role) -> Need:
     """First promised by these components (default: the scheduler) in `release`, and by the reference."""
 
@@ -125,7 +145,9 @@ def _is_on(name: str, component: Component, role: Role, cluster: Cluster) -> boo
 
 def _rules_unmet(cluster: Cluster) -> str | None:
     if cluster.description.target == "reference":
-        return served(kinds.REFERENCE_RULE).unmet(cluster)
+        return first_unmet(
+            (served(kinds.REFERENCE_RULE), gate("DRADeviceTaintRules", Role.SCHEDULER)), cluster
+        )
     gates = (gate(name) for name in releases.rule_gates(cluster.version))
     return first_unmet((served(kinds.RULE), *gates), cluster)
 
