@@ -115,7 +115,9 @@ def test_a_change_for_all_roles_overrules_an_earlier_one_for_one():
             flavors.wanted(flavor, each).feature_gates["DRADeviceTaints"] for each in flavor.overrides[:3]
         ]
 
-    one = changed(flavors.load("all-on"), [Role.SCHEDULER], {"DRADeviceTaints": False}, None, None, None)
+    one = changed(
+        flavors.load("all-on"), [Role.SCHEDULER], {"DRADeviceTaints": False}, None, None, None, None
+    )
 
     assert taints(one) == [True, False, True]
-    assert taints(changed(one, [], {"DRADeviceTaints": True}, None, None, None)) == [True, True, True]
+    assert taints(changed(one, [], {"DRADeviceTaints": True}, None, None, None, None)) == [True, True, True]

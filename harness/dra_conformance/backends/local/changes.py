@@ -13,16 +13,19 @@ def changed(
     roles: Collection[Role],
     gates: Mapping[str, bool],
     kubernetes: str | None,
+    minors_behind: int | None,
     apis: tuple[str, ...] | None,
     scheduling: Scheduling | None,
 ) -> Flavor:
-    """`gates` and `kubernetes` are for `roles`, or for every role if there are none."""
+    """Gates and versions are for `roles`, or for every role if there are none."""
 
     def override(old: Override, *played: Role) -> Override:
         if roles and not any(role in roles for role in played):
             return old
-        version = {"kubernetes": kubernetes, "minors_behind": 0} if kubernetes else {}
-        return replace(old, feature_gates={**old.feature_gates, **gates}, **version)
+        new = replace(old, feature_gates={**old.feature_gates, **gates})
+        if kubernetes is None and minors_behind is None:
+            return new
+        return replace(new, kubernetes=kubernetes, minors_behind=minors_behind or 0)
 
     if not roles:
         flavor = replace(

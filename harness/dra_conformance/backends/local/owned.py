@@ -115,12 +115,16 @@ class OwnedCluster(LocalCluster):
         *roles: Role,
         gates: Mapping[str, bool] | None = None,
         kubernetes: str | None = None,
+        minors_behind: int | None = None,
         apis: tuple[str, ...] | None = None,
         scheduling: flavors.Scheduling | None = None,
     ) -> None:
-        """Set gates or the version for some roles, or for all; restart the components that this changes."""
+        """Set gates or the version for some roles, or for all; restart the components that this changes.
+
+        `minors_behind` counts from the flavor's release: 0 upgrades to it, and 1 rolls back from it.
+        """
         site = self._site
-        site.flavor = changed(site.flavor, roles, gates or {}, kubernetes, apis, scheduling)
+        site.flavor = changed(site.flavor, roles, gates or {}, kubernetes, minors_behind, apis, scheduling)
         launches = commands.control_plane(site, self.description.target)
         outdated = [name for name, launch in launches.items() if launch != self._launched[name]]
         for kubelet, override in zip(self._kubelets, site.flavor.kubelets, strict=False):

@@ -70,8 +70,10 @@ class Site(msgspec.Struct, dict=True):
     def binary(self, program: str, override: flavors.Override) -> tuple[Path, flavors.Wanted]:
         """A component's binary, and what the flavor asks of it. One from `--bin-dir` brings its version."""
         wanted = flavors.wanted(self.flavor, override)
-        path = binaries.find(program, wanted.kubernetes, bin_dir=self._bin_dir)
-        if path.parent == self._bin_dir:
+        # An upgrade to the user's build has to start from a release, or it would change nothing.
+        bin_dir = None if self.flavor.reconfigures and override.minors_behind else self._bin_dir
+        path = binaries.find(program, wanted.kubernetes, bin_dir=bin_dir)
+        if path.parent == bin_dir:
             wanted = flavors.wanted(self.flavor, override, binaries.version_of(path))
         return path, wanted
 
