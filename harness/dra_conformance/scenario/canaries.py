@@ -48,8 +48,8 @@ class Canaries:
         stage = self._stage
         unsettled = set(stage.unsettled)
         with allure.step("let the eviction controller see everything"):
-            sources = [None, *(kind for kind in _RULE_KINDS if kind in stage.written_kinds)]
-            for pod in [self._doomed_pod(source) for source in sources]:
+            ruled = [kind for kind in _RULE_KINDS if kind in stage.written_kinds and self._has(needs.RULES)]
+            for pod in [self._doomed_pod(source) for source in (None, *ruled)]:
                 pod.wait_evicted()
         stage.unsettled = unsettled
 
