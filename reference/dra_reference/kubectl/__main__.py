@@ -1,0 +1,3 @@
+from dra_reference.kubectl.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,188 @@
+"""`describe`: the devices that a rule or a patch matches, and the pods that a rule would evict."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from dra_api.types import DeviceFilter, DeviceTaintRule, Metadata, ResourceSlicePatch, Taint
+from dra_reference.eviction import Eviction, Pod, preview_rule
+from dra_reference.eviction.ledger import PodSpec, PodStatus
+from dra_reference.kubectl.changes import Change, changes
+from dra_reference.kubectl.state import State
+from dra_reference.kubectl.text import counted, duration, table
+from dra_reference.taints import NO_EXECUTE, NO_SCHEDULE, format_taint
+from dra_reference.tracker.filters import Override, filter_of
+
+
+class Matched(msgspec.Struct, rename="camel", omit_defaults=True):
+    driver: str
+    pool: str
+    device: str
+    held_by: list[str]
+    published: bool = True
+    """A rule also evicts from a device whose slice is gone."""
+    changes: list[Change] | None = None
+
+
+class Evicted(msgspec.Struct, rename="camel"):
+    namespace: str
+    name: str
+    at: datetime
+    in_seconds: int
+    claim: str
+    device: str
+
+
+class RuleReport(msgspec.Struct, rename="camel"):
+    name: str
+    taint: Taint
+    devices: list[Matched]
+    selects_every_device: bool
+    evictions: list[Evicted]
+    hypothetical: bool
+    """The evictions are those that a change of the effect to NoExecute would cause now."""
+    warnings: list[str]
+
+
+class PatchReport(msgspec.Struct, rename="camel"):
+    name: str
+    priority: int
+    devices: list[Matched]
+    selects_every_device: bool
+    warnings: list[str]
+
+
+def describe_rule(state: State, rule: DeviceTaintRule, now: datetime) -> RuleReport:
+    objects, effect = state.objects, rule.spec.taint.effect
+    preview = preview_rule(rule, _pods(state), objects.claims, objects.slices, objects.classes, now=now)
+    published = set(preview.published)
+    devices = [
+        Matched(*device, _held_by(state, device), device in published)
+        for device in sorted(published.union(preview.allocated))
+    ]
+    evictions = [] if effect == NO_SCHEDULE else [_evicted(each, now) for each in preview.evictions]
+    evictions.sort(key=lambda each: (each.in_seconds, each.namespace, each.name))
+    everything = _selects_everything(state, rule, len(published))
+    warnings = list(_warnings(state, rule, everything))
+    if rule.spec.device_selector is None:
+        warnings.append(
+            "without a deviceSelector this rule should select nothing, "
+            "but Kubernetes 1.33 to 1.37.0 applies it to EVERY device"
+        )
+    if evictions and not (state.live or objects.pods):
+        warnings.append(
+            "the input holds no pods, so every consumer that a claim lists is taken to be running"
+        )
+    hypothetical = effect not in (NO_EXECUTE, NO_SCHEDULE)
+    return RuleReport(
+        rule.metadata.name, rule.spec.taint, devices, everything, evictions, hypothetical, warnings
+    )
+
+
+def describe_patch(state: State, patch: ResourceSlicePatch) -> PatchReport:
+    source = f"patch/{patch.metadata.name}"
+    devices = []
+    for each in state.slices:
+        spec = each.merged.spec
+        for published, device in zip(each.published.spec.devices, spec.devices, strict=True):
+            origins = each.origins.get(device.name)
+            made = changes(spec.driver, published, device, origins) if origins else ()
+            if own := [change for change in made if change.source == source]:
+                key = (spec.driver, spec.pool.name, device.name)
+                devices.append(Matched(*key, _held_by(state, key), changes=own))
+    everything = _selects_everything(state, patch, len(devices))
+    warnings = list(_warnings(state, patch, everything))
+    return PatchReport(patch.metadata.name, patch.spec.devices.priority, devices, everything, warnings)
+
+
+def render_rule(state: State, report: RuleReport) -> list[str]:
+    lines = _heading(state, f"rule/{report.name}: taint {format_taint(report.taint)}", report)
+    rows = [
+        (d.driver, d.pool, d.device + ("" if d.published else " (withdrawn)"), ",".join(d.held_by))
+        for d in report.devices
+    ]
+    lines += table(("DRIVER", "POOL", "DEVICE", "HELD BY"), rows, "    ") if rows else []
+    if report.taint.effect == NO_SCHEDULE:
+        return [*lines, "  Evicts no pod: NoSchedule only keeps new claims off these devices."]
+    verb = "With effect NoExecute it would evict" if report.hypothetical else "Evicts"
+    if not report.evictions:
+        return [*lines, f"  {verb} no pod."]
+    namespaces = counted(len({each.namespace for each in report.evictions}), "namespace")
+    pods = [
+        (
+            e.namespace,
+            e.name,
+            f"in {duration(e.in_seconds)}" if e.in_seconds else "at once",
+            e.claim,
+            e.device,
+        )
+        for e in report.evictions
+    ]
+    lines.append(f"  {verb} {counted(len(pods), 'pod')} in {namespaces}:")
+    return lines + table(("NAMESPACE", "POD", "WHEN", "CLAIM", "DEVICE"), pods, "    ")
+
+
+def render_patch(state: State, report: PatchReport) -> list[str]:
+    lines = _heading(state, f"patch/{report.name}: priority {report.priority}", report)
+    rows = [(d.driver, d.pool, d.device, change) for d in report.devices for change in d.changes or ()]
+    return lines + (table(("DRIVER", "POOL", "DEVICE", "CHANGE"), rows, "    ") if rows else [])
+
+
+def _heading(state: State, title: str, report: RuleReport | PatchReport) -> list[str]:
+    matched = sum(device.published for device in report.devices)
+    summary = f"  Matches {matched} of {counted(_total(state), 'device')}{':' if report.devices else '.'}"
+    return [title, *(f"  WARNING: {warning}" for warning in report.warnings), summary]
+
+
+def _total(state: State) -> int:
+    return sum(len(each.published.spec.devices) for each in state.slices)
+
+
+def _selects_everything(state: State, override: Override, matched: int) -> bool:
+    return filter_of(override) == DeviceFilter() or 0 < matched == _total(state)
+
+
+def _warnings(state: State, override: Override, selects_everything: bool) -> Iterator[str]:
+    if selects_everything:
+        yield "this selects EVERY DEVICE in the cluster"
+    if not (state.rules_apply if isinstance(override, DeviceTaintRule) else state.patches_apply):
+        yield "its feature gate is off, so it has no effect"
+    criteria = filter_of(override)
+    class_name = criteria.device_class_name if criteria else None
+    if class_name is not None and class_name not in state.inventory.classes:
+        yield f"device class {class_name} does not exist, so nothing matches"
+    if faults := [fault for each in state.slices for fault in each.faults if fault.override is override]:
+        skipped = counted(len(faults), "device")
+        yield f"its filter fails on {skipped}, which it skips; on {faults[0].device}: {faults[0].error}"
+
+
+def _held_by(state: State, device: tuple[str, str, str]) -> list[str]:
+    return list(dict.fromkeys(holder.claim.metadata.key for holder in state.holders.get(device, ())))
+
+
+def _evicted(eviction: Eviction, now: datetime) -> Evicted:
+    cause, pod = eviction.causes[0], eviction.pod
+    seconds = max(round((cause.deadline - now).total_seconds()), 0)
+    claim = cause.claim.rpartition("/")[2]
+    return Evicted(pod.namespace, pod.name, max(cause.deadline, now), seconds, claim, str(cause.device))
+
+
+def _pods(state: State) -> list[Pod]:
+    """Claims name their consumers by UID. Files may leave out the UIDs of pods, or the pods altogether."""
+    consumers = {
+        f"{claim.metadata.namespace}/{each.name}": Metadata(each.name, claim.metadata.namespace, each.uid)
+        for claim in state.objects.claims
+        for each in claim.status.reserved_for
+        if each.resource == "pods"
+    }
+    if not (state.live or state.objects.pods):
+        return [Pod(metadata, PodSpec("unknown")) for metadata in consumers.values()]
+    pods = []
+    for each in state.objects.pods:
+        metadata = each.metadata
+        if not metadata.uid and metadata.key in consumers:
+            metadata = replace(metadata, uid=consumers[metadata.key].uid)
+        pods.append(Pod(metadata, PodSpec(each.pod.spec.node_name), PodStatus(each.phase)))
+    return pods
