@@ -1,0 +1,1 @@
+"""The reference, measured beside upstream. Run `python -m benchmarks --help`."""

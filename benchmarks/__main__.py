@@ -1,0 +1,91 @@
+"""Measures the reference beside upstream on real API servers, and checks every result that it times."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+import time
+from pathlib import Path
+
+from benchmarks import eviction, hard_claims, scheduling, tracking
+from benchmarks.chart import chart
+from benchmarks.results import Row, table
+from dra_api.errors import DraError
+from dra_conformance import binaries, flavors
+
+WORKLOADS = {
+    "small": scheduling.small,
+    "large": scheduling.large,
+    "unique": scheduling.unique,
+    "scale": scheduling.scale,
+    "hard": hard_claims.hard,
+    "eviction": eviction.eviction,
+    "tracker": tracking.tracker,
+    "patch": tracking.patch,
+}
+_PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+_SECTION = re.compile(r"(?<=<!-- benchmarks -->\n).*(?=<!-- /benchmarks -->)", re.DOTALL)
+_ROUNDS = 3
+
+
+def main() -> int:
+    """Exits with 1 if a goal is missed, and with 2 if a result is wrong or cannot be had."""
+    args = _arguments()
+    rows: list[Row] = []
+    try:
+        for name in args.workloads or WORKLOADS:
+            print(f"{name}:", file=sys.stderr)
+            started = time.monotonic()
+            rows += WORKLOADS[name](args.rounds)
+            print(f"  took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    except DraError as error:
+        print(f"benchmarks: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        report = f"{table(rows)}\n{_conditions(args.rounds)}\n"
+        if rows:
+            print(report, end="")
+    if args.publish:
+        picture = _PAGE.with_suffix(".svg")
+        picture.write_text(chart(rows))
+        section = f"{report}\n![The table's medians as bars]({picture.name})\n"
+        _PAGE.write_text(_SECTION.sub(lambda _: section, _PAGE.read_text()))
+    return 0 if all(row.met for row in rows) else 1
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)} (default: all)")
+    parser.add_argument(
+        "--rounds", type=int, default=_ROUNDS, help="turns for each side (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--publish", action="store_true", help="rewrite the table and chart of docs/performance.md"
+    )
+    args = parser.parse_args()
+    if unknown := [name for name in args.workloads if name not in WORKLOADS]:
+        parser.error(f"no workload {unknown[0]!r}; choose from {', '.join(WORKLOADS)}")
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if args.publish and (args.workloads or args.rounds < _ROUNDS):
+        parser.error(f"--publish needs all workloads and at least {_ROUNDS} rounds")
+    if args.publish and not _SECTION.search(_PAGE.read_text()):
+        parser.error(f"{_PAGE} lacks the lines <!-- benchmarks --> and <!-- /benchmarks -->")
+    return args
+
+
+def _conditions(rounds: int) -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    kubernetes = binaries.pinned_patch(flavors.load("all-on").kubernetes)
+    return (
+        f"Rounds: {rounds}. Kubernetes {kubernetes}, Python {platform.python_version()}, "
+        f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, {gigabytes:.0f} GiB."
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,128 @@
+"""Throughput: pods that exist beforehand, each with one claim for a large GPU or else a small one."""
+
+import functools
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from benchmarks import objects
+from benchmarks.results import Row, Sample, Side, alternate
+from benchmarks.stage import BenchmarkError, Stage, new_stage
+from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE, Json
+from dra_conformance.backends.base import Role, Target
+
+
+class Workload(NamedTuple):
+    nodes: int
+    devices: int
+    pods: int
+    unique_selectors: bool = False
+
+
+def small(rounds: int) -> Iterator[Row]:
+    sides = _side_by_side(Workload(nodes=100, devices=8, pods=800), rounds)
+    work = "800 pods on 100 nodes of 8 devices"
+    yield Row(work, "at least 1.5 times", "pods/s", *sides, lambda old, new: new.value >= 1.5 * old.value)
+
+
+def large(rounds: int) -> Iterator[Row]:
+    def is_met(old: Sample, new: Sample) -> bool:
+        return new.value >= 20 * old.value and (new.megabytes or 0) <= (old.megabytes or 0)
+
+    sides = _side_by_side(Workload(nodes=500, devices=128, pods=100), rounds)
+    work = "100 pods on 500 nodes of 128 devices"
+    yield Row(work, "at least 20 times, in no more memory", "pods/s", *sides, is_met)
+
+
+def unique(rounds: int) -> Iterator[Row]:
+    sides = _side_by_side(Workload(nodes=500, devices=128, pods=30, unique_selectors=True), rounds)
+    work = "30 pods on those nodes, each with its own selectors"
+    yield Row(work, "at least equal", "pods/s", *sides, lambda old, new: new.value >= old.value)
+
+
+def scale(rounds: int) -> Iterator[Row]:
+    def cost(stage: Stage, workload: Workload) -> Sample:
+        sample = measure(stage, workload, "reference")
+        return sample._replace(value=sample.cpu_ms or 0)
+
+    def is_met(few: Sample, many: Sample) -> bool:
+        return many.value <= 2 * few.value and (many.megabytes or 0) <= 10 * (few.megabytes or 0)
+
+    with new_stage() as first, new_stage() as second:
+        contenders = {}
+        for stage, nodes in (first, 100), (second, 1000):
+            workload = Workload(nodes, devices=8, pods=300)
+            _populate(stage, workload)
+            contenders[f"{nodes:,} nodes"] = functools.partial(cost, stage, workload)
+        few, many = alternate(rounds, contenders)
+    goal = "CPU at most doubles, memory at most in proportion"
+    yield Row("The reference with 10 times the nodes, 300 pods", goal, "ms of CPU a pod", few, many, is_met)
+
+
+def measure(stage: Stage, workload: Workload, target: Target) -> Sample:
+    """From when the scheduler is ready, or has bound a pod, until the last binding shows in a watch."""
+    names = [f"pod-{number}" for number in range(workload.pods)]
+    stage.create(CLAIM, (objects.large_or_small(name, unique=workload.unique_selectors) for name in names))
+    stage.create(POD, (objects.pod(name, name) for name in names))
+    with (
+        stage.timing(lambda pod: pod.spec.node_name) as bound,
+        stage.running(target, Role.SCHEDULER) as process,
+    ):
+        ready, cpu_when_ready = time.monotonic(), process.cpu_seconds()
+        seconds = bound.wait(workload.pods) - min(ready, *bound.times.values())
+        cpu_ms = 1000 * (process.cpu_seconds_once_idle() - cpu_when_ready) / workload.pods
+        sample = Sample(workload.pods / seconds, cpu_ms, process.peak_megabytes())
+    if fault := next(
+        faults(stage.resource(POD).list(), stage.resource(CLAIM).list(), workload.devices), None
+    ):
+        raise BenchmarkError(f"{target} allocated wrongly: {fault}")
+    stage.delete_pods()
+    stage.delete_claims()
+    return sample
+
+
+def faults(pods: Sequence[Json], claims: Sequence[Json], devices: int) -> Iterator[str]:
+    """Judged from how the workload is built, with no help from the allocator."""
+    status_of = {claim["metadata"]["name"]: claim["status"] for claim in claims}
+    taken: Counter[tuple[str, int]] = Counter()
+    for pod in pods:
+        name, node = pod["metadata"]["name"], pod["spec"].get("nodeName")
+        status = status_of[name]
+        results = status.get("allocation", {}).get("devices", {}).get("results", [])
+        if [(each["driver"], each["pool"]) for each in results] != [(objects.DRIVER, node)]:
+            yield f"{name} is on {node} with {results}"
+            continue
+        if [consumer["uid"] for consumer in status.get("reservedFor", ())] != [pod["metadata"]["uid"]]:
+            yield f"the claim of {name} is not reserved for it alone"
+        index = int(results[0]["device"].removeprefix("gpu-"))
+        expected = "gpu/large" if objects.is_large(index, devices) else "gpu/small"
+        if results[0]["request"] != expected or index >= devices:
+            yield f"{name} got gpu-{index} for {results[0]['request']}"
+        taken[node, index] += 1
+    large = [index for index in range(devices) if objects.is_large(index, devices)]
+    for (node, index), count in taken.items():
+        if count > 1:
+            yield f"gpu-{index} of {node} was allocated {count} times"
+        if index not in large and not all((node, other) in taken for other in large):
+            yield f"a small GPU of {node} was allocated while a large one was free"
+
+
+def _side_by_side(workload: Workload, rounds: int) -> tuple[Side, Side]:
+    with new_stage() as stage:
+        _populate(stage, workload)
+        upstream, reference = alternate(
+            rounds,
+            {
+                "kube-scheduler": lambda: measure(stage, workload, "upstream"),
+                "reference": lambda: measure(stage, workload, "reference"),
+            },
+        )
+    return upstream, reference
+
+
+def _populate(stage: Stage, workload: Workload) -> None:
+    names = [f"node-{number}" for number in range(workload.nodes)]
+    stage.create(CLASS, [objects.GPU_CLASS])
+    stage.create(NODE, map(objects.node, names))
+    stage.create(SLICE, (objects.gpu_slice(name, workload.devices) for name in names))

@@ -1,0 +1,186 @@
+"""One real API server, on which upstream's components and the reference take turns."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dra_api.errors import DraError
+from dra_api.informer import Informer
+from dra_api.kinds import CLAIM, NAMESPACE, POD, Json, Kind
+from dra_api.resource import Resource
+from dra_conformance import backends, flavors
+from dra_conformance.backends.base import Role, Setup, Target, component_name
+from dra_conformance.backends.local import bootstrap
+from dra_conformance.backends.local.site import Address, Site
+from dra_reference.scheduler import Pod
+
+TARGETS: tuple[Target, ...] = ("upstream", "reference")
+_NAMESPACE = "bench"
+_PATIENCE_SECONDS = 900
+
+
+class BenchmarkError(DraError):
+    """A result was wrong, or never came."""
+
+
+class Process(NamedTuple):
+    pid: int
+    address: Address
+    ready_path: str = "/readyz"
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def cpu_seconds_once_idle(self) -> float:
+        """Work that was put off, such as writing events, counts too."""
+        before = -1.0
+        while (now := self.cpu_seconds()) - before > 0.015:
+            before = now
+            time.sleep(0.3)
+        return now
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+class Stage:
+    """Nothing runs on it but etcd, the API server and the component being measured."""
+
+    def __init__(self, cluster: Any) -> None:
+        self._cluster = cluster
+        self._site = msgspec.convert(cluster.description.private, Site)
+        self.client = cluster.client
+        cluster.kill(Role.SCHEDULER)
+        cluster.kill(Role.CONTROLLERS)
+        for manifest in bootstrap.reference_manifests():
+            self.client.apply(manifest)
+        token = bootstrap.reference_token(self.client)
+        self._kubeconfig = self._site.pki.token_kubeconfig(
+            self._site.kubeconfig("bench"), self._site.server, token
+        )
+        self.client.resource(NAMESPACE).create({"metadata": {"name": _NAMESPACE}})
+        _poll(lambda: bootstrap.definitions_are_served(self.client), "the reference's CRDs")
+
+    def resource(self, kind: Kind) -> Resource:
+        return self.client.resource(kind, _NAMESPACE)
+
+    def create(self, kind: Kind, objects: Iterable[Json]) -> list[Json]:
+        return in_parallel(self.resource(kind).create, objects)
+
+    def delete_pods(self) -> None:
+        self.resource(POD).delete_collection(grace_seconds=0)
+
+    def delete_claims(self) -> None:
+        claims = self.resource(CLAIM)
+        protected = [each["metadata"]["name"] for each in claims.list() if each["metadata"].get("finalizers")]
+        in_parallel(lambda name: claims.patch(name, {"metadata": {"finalizers": None}}), protected)
+        claims.delete_collection()
+
+    @contextlib.contextmanager
+    def running(self, target: Target, role: Role) -> Iterator[Process]:
+        """A fresh process, from the moment that it reports being ready."""
+        with (self._upstream if target == "upstream" else self._reference)(role) as process:
+
+            def is_ready() -> bool:
+                self._cluster.check_alive()
+                if Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].startswith("Z"):
+                    raise BenchmarkError(f"the reference exited: {self._log.read_text()[-2000:]}")
+                return self._site.answers(process.address, process.ready_path)
+
+            _poll(is_ready, f"{component_name(role, target)} to be ready")
+            yield process
+
+    @contextlib.contextmanager
+    def timing(self, is_done: Callable[[Pod], object]) -> Iterator["Stopwatch"]:
+        informer = Informer(self.resource(POD), Pod)
+        stopwatch = Stopwatch(is_done)
+        informer.add_handler(stopwatch.note)
+        try:
+            informer.start().wait_synced(_PATIENCE_SECONDS)
+            yield stopwatch
+        finally:
+            informer.stop()
+
+    @property
+    def _log(self) -> Path:
+        return self._site.folder / "bench.log"
+
+    @contextlib.contextmanager
+    def _upstream(self, role: Role) -> Iterator[Process]:
+        self._cluster.start(role, wait=False)
+        try:
+            address = self._site.addresses[component_name(role, "upstream")]
+            yield Process(
+                self._cluster.pid(role), address, "/readyz" if role is Role.SCHEDULER else "/healthz"
+            )
+        finally:
+            self._cluster.kill(role)
+
+    @contextlib.contextmanager
+    def _reference(self, role: Role) -> Iterator[Process]:
+        flavor, socket = self._site.flavor, str(self._site.folder / "bench.sock")
+        command = [
+            *(sys.executable, "-m", "dra_reference", f"--only={role}", "--identity=bench"),
+            f"--kubeconfig={self._kubeconfig}",
+            f"--feature-gates={flavors.wanted_of_reference(flavor, flavor.scheduler).gates_flag}",
+            f"--listen=unix:{socket}",
+        ]
+        with self._log.open("w") as log, subprocess.Popen(command, stderr=log) as child:
+            try:
+                yield Process(child.pid, socket)
+            finally:
+                child.kill()
+
+
+class Stopwatch:
+    """Notes when a watch first shows each pod in the awaited state."""
+
+    def __init__(self, is_done: Callable[[Pod], object]) -> None:
+        self.times: dict[str, float] = {}
+        self._is_done = is_done
+        self._changed = threading.Condition()
+
+    def note(self, old: Pod | None, new: Pod | None) -> None:
+        if new and self._is_done(new):
+            with self._changed:
+                self.times.setdefault(new.metadata.name, time.monotonic())
+                self._changed.notify()
+
+    def wait(self, count: int) -> float:
+        """The time at which the last of that many pods got there."""
+        with self._changed:
+            if not self._changed.wait_for(lambda: len(self.times) >= count, _PATIENCE_SECONDS):
+                raise BenchmarkError(
+                    f"only {len(self.times)} of {count} pods were done in {_PATIENCE_SECONDS} s"
+                )
+            return max(self.times.values())
+
+
+@contextlib.contextmanager
+def new_stage() -> Iterator[Stage]:
+    with backends.start(Setup(msgspec.structs.replace(flavors.load("all-on"), kubelets=()))) as cluster:
+        yield Stage(cluster)
+
+
+def in_parallel(call: Callable[[Any], Json], items: Iterable[Any]) -> list[Json]:
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(call, items))
+
+
+def _poll(holds: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not holds():
+        if time.monotonic() > deadline:
+            raise BenchmarkError(f"gave up waiting for {what}")
+        time.sleep(0.01)
