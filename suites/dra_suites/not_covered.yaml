@@ -73,3 +73,7 @@ behaviours:
     promise: The field selector `spec.pool.name` lists the slices of one pool.
     reason: *from-137
     kep: 4381
+  - id: NODE-31
+    promise: A failure of the registration or service listener is reported to the driver's error handler.
+    reason: That is a callback of the Go helper library for drivers, which no cluster takes part in.
+    needs: [DynamicResourceAllocation]
