@@ -37,7 +37,7 @@ bench: $(RUN_TOOLS) ## Run the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 kind-offline: $(RUN_TOOLS) ## Run the suite on kind with a node image built without a registry (needs root)
-	PYTHON=$(abspath $(BIN))/python kind/offline/run $(ARGS)
+	VENV_PYTHON=$(abspath $(BIN))/python kind/offline/run $(ARGS)
 
 docs: $(RUN_TOOLS) ## Write docs/plan.md, docs/bugs.md and the README's matrix from the tests and reports/
 	$(BIN)/python ci/generate_docs.py
