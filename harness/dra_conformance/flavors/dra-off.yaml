@@ -5,5 +5,5 @@ featureGates:
   DynamicResourceAllocation: false
 apis: []
 kubelets: []
-selects: feature_gates
+selects: gates_off
 promises: [feature_gates]

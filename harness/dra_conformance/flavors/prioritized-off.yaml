@@ -8,5 +8,5 @@ featureGates:
   DRAResourceClaimDeviceStatus: false
 apis: [v1, v1beta2, v1beta1]
 kubelets: []
-selects: feature_gates
+selects: gates_off
 promises: [feature_gates]

@@ -8,5 +8,5 @@ featureGates:
   DRAAdminControlledDeviceAttributes: false
 apis: [v1, v1beta2, v1beta1]
 kubelets: []
-selects: feature_gates or version_skew
+selects: gates_off
 promises: [feature_gates, version_skew]

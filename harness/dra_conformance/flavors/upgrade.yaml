@@ -14,7 +14,7 @@ featureGates:
   DRASchedulerFilterTimeout: true
   DRAAdminControlledDeviceAttributes: true
 apis: [v1, v1beta2, v1beta1, v1alpha3]
-kubelets: []
+kubelets: [{}]
 reconfigures: true
-selects: disruptive and (feature_gates or version_skew)
+selects: reconfigures
 promises: [feature_gates, version_skew]
