@@ -126,7 +126,7 @@ class Client:
     ) -> urllib3.BaseHTTPResponse:
         """Send one request. `timeout` bounds each silence, not the whole exchange."""
         parameters = urlencode({key: value for key, value in (query or {}).items() if value is not None})
-        credentials = {auth["key"]: auth["value"] for auth in self._auth_settings().values()}
+        credentials = self.credentials()
         try:
             response = self._pool.urlopen(
                 method,
@@ -146,8 +146,10 @@ class Client:
             raise UnreachableError(f"cannot reach {self.host}: {error.__cause__ or error}") from error
         return response
 
-    def _auth_settings(self) -> Mapping[str, Any]:
-        return self.configuration.auth_settings()
+    def credentials(self) -> dict[str, str]:
+        """The headers that authenticate a request. A token that has expired is renewed first."""
+        settings: Mapping[str, Any] = self.configuration.auth_settings()
+        return {auth["key"]: auth["value"] for auth in settings.values()}
 
     @cached_property
     def _pool(self) -> urllib3.PoolManager:

@@ -46,7 +46,7 @@ class ExecStream:
         with self._inner, contextlib.suppress(OSError, WebSocketException):
             while self._move_once():
                 pass
-        self._websocket.shutdown()
+        self._websocket.shutdown()  # type: ignore[no-untyped-call]
 
     def _move_once(self) -> bool:
         remote = self._websocket.sock
@@ -68,7 +68,7 @@ class ExecStream:
             self._inner.sendall(message[1:])
         elif opcode == ABNF.OPCODE_BINARY:
             self.errors += message[1:].decode(errors="replace")
-        return opcode != ABNF.OPCODE_CLOSE
+        return bool(opcode != ABNF.OPCODE_CLOSE)
 
 
 def _connect(client: Client, namespace: str, pod: str, command: Sequence[str]) -> WebSocket:
@@ -76,10 +76,9 @@ def _connect(client: Client, namespace: str, pod: str, command: Sequence[str]) -
 
     query = urlencode({"command": command, "stdin": "true", "stdout": "true", "stderr": "true"}, doseq=True)
     url = f"ws{client.host.removeprefix('http')}{client.resource(POD, namespace).path(pod, 'exec')}?{query}"
-    headers = {auth["key"]: auth["value"] for auth in client.configuration.auth_settings().values()}
     try:
         websocket: WebSocket = create_websocket(
-            client.configuration, url, headers | {"sec-websocket-protocol": _PROTOCOL}
+            client.configuration, url, client.credentials() | {"sec-websocket-protocol": _PROTOCOL}
         )
     except (OSError, WebSocketException) as error:
         cause = " ".join(str(error).split())
