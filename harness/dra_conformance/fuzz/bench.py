@@ -121,6 +121,10 @@ class Bench:
                 self.cluster.start(Role.SCHEDULER)
                 return answers
         self._clear()
+        # A panic in one of kube-scheduler's workers can let it refuse the pod before it exits.
+        if crash := self._crash():
+            answers[-1] = crash
+            self.cluster.start(Role.SCHEDULER)
         return answers
 
     def forget(self, case: Case) -> None:

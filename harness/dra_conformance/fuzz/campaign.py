@@ -136,7 +136,9 @@ class Campaign:
                 )
                 # Chance comes in with a second slice. What is new is worth the effort to get it smallest.
                 times = 3 if len(candidate.slices) > 1 and not failure.issue else 1
-                seen[key(candidate)] = None if hopeless or self._effort > limit else attempts(candidate, times)
+                seen[key(candidate)] = (
+                    None if hopeless or self._effort > limit else attempts(candidate, times)
+                )
             return seen[key(candidate)] is not None
 
         seen[key(drawn)] = attempts(drawn, TRIES)

@@ -69,7 +69,9 @@ def _draw_chunk(seed: str, features: frozenset[str]) -> list[sketch.Sketch]:
 def sketch_strategy(features: frozenset[str]) -> st.SearchStrategy[sketch.Sketch]:
     # All choices come in one draw. Given a draw for each, hypothesis spends most examples on near copies of
     # earlier ones, which is good value in a unit test but not at a round trip through a cluster for each.
-    return st.binary(min_size=_CHOICES, max_size=_CHOICES).map(lambda choices: _sketch(iter(choices), features))
+    return st.binary(min_size=_CHOICES, max_size=_CHOICES).map(
+        lambda choices: _sketch(iter(choices), features)
+    )
 
 
 def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
@@ -83,7 +85,7 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
         return sketch.Device(
             model=pick("selectors", "a", "b"),
             numa=pick("constraints", 0, 0, 1, 1, None),
-            qualified=pick("constraints", False, False, True) or pick("capacity", *[False] * 11, True),
+            qualified=pick("capacity" if "capacity" in on else "constraints", *[False] * 15, True),
             taint=pick("taints", None, None, None, "NoSchedule", "NoExecute"),
             draws=pick("counters", 0, 1, 1, 1, 2),
             memory=pick("capacity", 0, 2, 4, 4, 4),
@@ -110,7 +112,9 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
             model=pick("selectors", None, "a", "b"),
             narrow_class=pick("selectors", False, False, True) or pick("config", False, True),
             admin=pick("admin", False, True),
-            tolerates=pick("taints", None, None, None, None, None, None, "everything", "slice", "effect", "other-value")
+            tolerates=pick(
+                "taints", None, None, None, None, None, None, "everything", "slice", "effect", "other-value"
+            )
             or pick("rules", None, None, "rule", "effect"),
             memory=pick("capacity", 0, 1, 1, 2, 3, 5),
         )
@@ -135,9 +139,7 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
 
     def rule() -> sketch.Rule:
         scope = pick(None, "device", "device", "pool", "driver")
-        return sketch.Rule(
-            scope, pick(None, *range(_MAX_DEVICES)), pick(None, "NoSchedule", "NoExecute")
-        )
+        return sketch.Rule(scope, pick(None, *range(_MAX_DEVICES)), pick(None, "NoSchedule", "NoExecute"))
 
     slices = pick(None, 1, 1, 2, 3) if on.isdisjoint({"nodes", "generations"}) else pick(None, 2, 3)
     return sketch.Sketch(

@@ -127,7 +127,9 @@ def _without(value: Any, name: str) -> Any:
     if not isinstance(value, _Part):
         return tuple(_without(each, name) for each in value) if isinstance(value, tuple) else value
     changes = {
-        each.name: each.default if each.name == name and not each.required else _without(getattr(value, each.name), name)
+        each.name: each.default
+        if each.name == name and not each.required
+        else _without(getattr(value, each.name), name)
         for each in _fields(type(value))
     }
     return msgspec.structs.replace(value, **changes)

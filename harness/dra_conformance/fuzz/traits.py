@@ -11,7 +11,9 @@ def traits(case: Case) -> frozenset[str]:
         "admin": any(map(is_admin, demands)),
         "all": any(demand.allocation_mode == "All" for demand in demands),
         "all-as-fallback": any(
-            each.allocation_mode == "All" for _, request in case.requests() for each in request.first_available[1:]
+            each.allocation_mode == "All"
+            for _, request in case.requests()
+            for each in request.first_available[1:]
         ),
         "alternatives": any(request.first_available for _, request in case.requests()),
         "capacity": any(device.capacity for device in devices) or any(each.capacity for each in demands),

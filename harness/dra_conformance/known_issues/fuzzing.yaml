@@ -1,0 +1,102 @@
+# Found by `dra-conformance fuzz`.
+schemaVersion: 1
+issues:
+- id: kubernetes/kubernetes#134466
+  summary: A pool whose slices lie on several nodes is taken for incomplete, so a request for All fails
+  component: kube-scheduler
+  behaviours: [ALLOC-30]
+  failsWith: is currently being updated
+  since: "1.32"
+  fixedIn: [1.35.0]
+  link: https://github.com/kubernetes/kubernetes/pull/134466
+  foundByUs: true
+- id: kubernetes/kubernetes#135056
+  summary: An outdated slice is still allocated from if the pool's newer generation is on another node
+  component: kube-scheduler
+  behaviours: [ALLOC-31]
+  failsWith: should have stayed pending, but was scheduled
+  since: "1.32"
+  fixedIn: [1.35.0]
+  link: https://github.com/kubernetes/kubernetes/pull/135056
+  foundByUs: true
+- id: all-mode-constraint-aborts
+  summary: A request for All that breaks a constraint ends the attempt, instead of the next alternative or node being tried
+  component: kube-scheduler
+  behaviours: [ALLOC-32]
+  failsWith: constraint would not be satisfied
+  since: "1.32"
+  foundByUs: true
+- id: kubernetes/kubernetes#131299
+  summary: An admin-access request for several devices gets the same device several times
+  component: kube-scheduler
+  behaviours: [ALLOC-33]
+  failsWith: one device stands in for two
+  since: "1.32"
+  fixedIn: [1.34.0]
+  link: https://github.com/kubernetes/kubernetes/pull/131299
+  foundByUs: true
+- id: kubernetes/kubernetes#140729
+  summary: Admin access to a partition in use is refused, because it is charged the partition's counters again
+  component: kube-scheduler
+  behaviours: [ALLOC-34]
+  failsWith: cannot allocate all claims
+  since: "1.33"
+  link: https://github.com/kubernetes/kubernetes/issues/140729
+  foundByUs: true
+- id: kubernetes/kubernetes#140436
+  summary: A device that is passed over for a taint or a constraint keeps its counters for the rest of the search
+  component: kube-scheduler
+  behaviours: [ALLOC-35]
+  failsWith: cannot allocate all claims
+  since: "1.34"
+  link: https://github.com/kubernetes/kubernetes/issues/140436
+  foundByUs: true
+- id: kubernetes/kubernetes#135022
+  summary: distinctAttribute compares pointers, so two devices with one value count as distinct
+  component: kube-scheduler
+  behaviours: [ALLOC-36]
+  failsWith: both devices have one value
+  since: "1.34"
+  fixedIn: [1.35.0]
+  link: https://github.com/kubernetes/kubernetes/pull/135022
+  foundByUs: true
+- id: kubernetes/kubernetes#134100
+  summary: A shareable device is charged its counters once for each share
+  component: kube-scheduler
+  behaviours: [ALLOC-37]
+  failsWith: cannot allocate all claims
+  since: "1.34"
+  fixedIn: [1.35.0]
+  link: https://github.com/kubernetes/kubernetes/pull/134103
+  foundByUs: true
+- id: kubernetes/kubernetes#139034
+  summary: The counters of an allocated shareable device are taken for free, so overlapping partitions are handed out
+  component: kube-scheduler
+  behaviours: [ALLOC-38]
+  failsWith: should have stayed pending, but was scheduled
+  since: "1.34"
+  fixedIn: [1.37.0]
+  link: https://github.com/kubernetes/kubernetes/issues/139034
+  foundByUs: true
+- id: kubernetes/kubernetes#140650
+  summary: A capacity request matches only if it spells the name as the slice does, with or without the driver's domain
+  component: kube-scheduler
+  behaviours: [ALLOC-39]
+  failsWith: cannot allocate all claims
+  since: "1.34"
+  link: https://github.com/kubernetes/kubernetes/issues/140650
+  foundByUs: true
+- id: all-mode-skips-full-devices
+  summary: A request for All leaves out a shareable device that is full, where it should fail
+  component: kube-scheduler
+  behaviours: [ALLOC-40]
+  failsWith: should have stayed pending, but was scheduled
+  since: "1.34"
+  foundByUs: true
+- id: admin-access-needs-free-capacity
+  summary: Admin access to a shareable device is refused once ordinary claims have used up its capacity
+  component: kube-scheduler
+  behaviours: [ALLOC-41]
+  failsWith: cannot allocate all claims
+  since: "1.34"
+  foundByUs: true

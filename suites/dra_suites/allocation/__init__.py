@@ -1,0 +1,1 @@
+"""Allocation with structured parameters (KEP-4381)."""

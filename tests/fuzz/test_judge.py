@@ -1,0 +1,134 @@
+"""The model must accept right answers and name what is wrong with each wrong one."""
+
+import pytest
+from msgspec.structs import replace
+
+from dra_api import types
+from dra_conformance.fuzz.case import Allocated, Unanswered
+from dra_conformance.fuzz.judge import judge
+from dra_conformance.fuzz.render import render
+from dra_conformance.fuzz.sketch import (
+    Claim,
+    Config,
+    Constraint,
+    Demand,
+    Device,
+    Request,
+    Rule,
+    Sketch,
+    Slice,
+)
+
+REFUSED = Unanswered("refused", "no")
+PLAIN, ONE, TWO, ALL = Device(), Demand(), Demand(count=2), Demand(all=True)
+SHARED = Device(shareable=True, memory=4)
+ON_FIRST = types.NodeSelector(
+    (
+        types.NodeSelectorTerm(
+            match_fields=(types.NodeSelectorRequirement("metadata.name", "In", ("t-first",)),)
+        ),
+    )
+)
+
+
+def case(devices, *requests, rules=(), slices=(), budget=1, **claim):
+    """A request is a demand, or a tuple of alternatives."""
+    listed = tuple(Request(each if isinstance(each, tuple) else (each,)) for each in requests)
+    return render(
+        Sketch((Claim(listed, **claim),), (Slice(tuple(devices), budget=budget), *slices), rules), "t"
+    )
+
+
+def gave(results, selector=ON_FIRST, config=(), **fields):
+    """`results` reads like "r0=d0 r1/a1=d2"."""
+    pairs = (each.split("=") for each in results.split())
+    devices = tuple(types.AllocatedDevice(name, "t.example.com", "pool-0", d, **fields) for name, d in pairs)
+    return Allocated("t-first", (types.Allocation(types.DeviceAllocation(devices, config), selector),))
+
+
+def share(amount):
+    return {"share_id": "s", "consumed_capacity": {"memory": amount}}
+
+
+def claim_config(*requests):
+    return (types.AllocatedConfig("FromClaim", types.OpaqueConfig("t.example.com", {"claim": 0}), requests),)
+
+
+MATCH = {"constraints": (Constraint(),)}
+DISTINCT = {"constraints": (Constraint(distinct=True),)}
+CONFIGURED = case([PLAIN] * 2, ONE, ONE, configs=(Config(((0, None),)),))
+ELSEWHERE = (Slice((PLAIN,), reach="second"),)
+
+
+@pytest.mark.parametrize(
+    ("given", "answer"),
+    [
+        (case([PLAIN] * 2, ONE), gave("r0=d1")),
+        (case([PLAIN], TWO), REFUSED),
+        (case([PLAIN], (TWO, ONE)), gave("r0/a1=d0")),
+        (case([PLAIN, Device(taken="whole")], ALL), REFUSED),
+        (case([PLAIN, Device(taint="NoSchedule")], ALL), REFUSED),
+        (case([PLAIN], Demand(all=True, model="b")), REFUSED),
+        (case([PLAIN], ALL, slices=ELSEWHERE), gave("r0=d0")),
+        (case([Device(taken="admin")], ONE), gave("r0=d0")),
+        (case([Device(taken="whole", draws=1)], Demand(admin=True)), gave("r0=d0", admin_access=True)),
+        (case([Device(numa=None)], ONE, **MATCH), REFUSED),
+        (case([PLAIN], Demand(tolerates="slice"), rules=(Rule(),)), REFUSED),
+        (case([Device(taint="NoExecute")], Demand(tolerates="effect")), REFUSED),
+        (case([Device(taint="NoSchedule")], Demand(tolerates="other-value")), REFUSED),
+        (case([replace(SHARED, draws=1)], *[Demand(memory=2)] * 2), gave("r0=d0 r1=d0", **share("2Gi"))),
+        (case([replace(SHARED, policy="range")], Demand(memory=3)), gave("r0=d0", **share("4Gi"))),
+        (case([replace(SHARED, policy="values")], Demand(memory=3)), REFUSED),
+        (CONFIGURED, gave("r0=d0 r1=d1", config=claim_config("r0") * 2)),
+        # The points that the API leaves open.
+        (case([PLAIN], ONE, Demand(admin=True)), REFUSED),
+        (case([SHARED], Demand(count=2, memory=1)), REFUSED),
+        (case([SHARED], Demand(count=2, memory=1)), gave("r0=d0 r0=d0", **share("1Gi"))),
+        (case([PLAIN, Device(model="b")], ONE, (Demand(model="a"), ONE)), gave("r0=d0 r1/a1=d1")),
+    ],
+)
+def test_right_answers_pass(given, answer):
+    assert judge(given, answer) is None
+
+
+@pytest.mark.parametrize(
+    ("symptom", "given", "answer"),
+    [
+        ("wrong-refusal", case([PLAIN], (TWO, ONE)), REFUSED),
+        ("wrong-refusal", case([Device(taken="whole")], ONE, slices=ELSEWHERE), REFUSED),
+        ("wrong-refusal", case([PLAIN, Device(model="b")], ONE, Demand(model="a")), REFUSED),
+        ("wrong-refusal", case([replace(SHARED, qualified=True)], Demand(memory=1)), REFUSED),
+        ("wrong-error", case([PLAIN], ONE), Unanswered("error", "oops")),
+        ("crash", case([PLAIN], TWO), Unanswered("crash", "panic")),
+        ("worse-alternative", case([PLAIN] * 2, (TWO, ONE)), gave("r0/a1=d0")),
+        ("wrong-results", case([PLAIN] * 2, (ONE, ONE)), gave("r0/a0=d0 r0/a1=d1")),
+        ("wrong-results", case([PLAIN] * 2, ONE), gave("r0=d0 r9=d1")),
+        ("wrong-results", case([PLAIN], ONE), gave("")),
+        ("wrong-count", case([PLAIN] * 2, TWO), gave("r0=d0")),
+        ("not-all", case([PLAIN] * 2, ALL), gave("r0=d0")),
+        ("repeated-device", case([PLAIN], Demand(count=2, admin=True)), gave("r0=d0 r0=d0")),
+        ("wrong-device", case([PLAIN], Demand(model="b")), gave("r0=d0")),
+        ("wrong-device", case([Device(model="b")], Demand(narrow_class=True)), gave("r0=d0")),
+        ("wrong-device", case([Device(memory=2)], Demand(memory=3)), gave("r0=d0")),
+        ("stale-device", case([PLAIN], ONE, slices=(Slice((PLAIN,), stale=True),)), gave("r0=d1")),
+        ("unreachable-device", case([PLAIN], ONE, slices=ELSEWHERE), gave("r0=d1")),
+        ("unreachable-device", case([Device(reach="second")], ONE), gave("r0=d0")),
+        ("tainted-device", case([Device(taint="NoSchedule")], ONE), gave("r0=d0")),
+        ("tainted-device", case([PLAIN], ONE, rules=(Rule("device"),)), gave("r0=d0")),
+        ("device-in-use", case([Device(taken="whole")], ONE), gave("r0=d0")),
+        ("device-in-use", case([PLAIN], ONE, ONE), gave("r0=d0 r1=d0")),
+        ("counter-overdrawn", case([Device(draws=1), Device(draws=1, taken="whole")], ONE), gave("r0=d0")),
+        ("capacity-overdrawn", case([replace(SHARED, taken="part")], ONE), gave("r0=d0", **share("4Gi"))),
+        ("policy-broken", case([replace(SHARED, policy="values")], Demand(memory=3)), gave("r0=d0")),
+        ("constraint-broken", case([PLAIN, Device(numa=1)], TWO, **MATCH), gave("r0=d0 r0=d1")),
+        ("constraint-broken", case([PLAIN] * 2, TWO, **DISTINCT), gave("r0=d0 r0=d1")),
+        ("wrong-node-selector", case([PLAIN], ONE, slices=ELSEWHERE), gave("r0=d0", selector=None)),
+        ("wrong-share", case([SHARED], Demand(memory=1)), gave("r0=d0", **share("2Gi"))),
+        ("wrong-admin-access", case([PLAIN], Demand(admin=True)), gave("r0=d0")),
+        ("wrong-config", CONFIGURED, gave("r0=d0 r1=d1")),
+        ("wrong-config", CONFIGURED, gave("r0=d0 r1=d1", config=claim_config())),
+        ("tolerations-lost", case([PLAIN], Demand(tolerates="everything")), gave("r0=d0")),
+    ],
+)
+def test_wrong_answers_are_named(symptom, given, answer):
+    assert judge(given, answer).symptom == symptom
