@@ -153,8 +153,8 @@ def _rules_unmet(cluster: Cluster) -> str | None:
 
 
 def _rule_selectors_unmet(cluster: Cluster) -> str | None:
-    if cluster.description.target == "reference" or releases.rules_select_by_class_and_cel(cluster.version):
-        return None
+    if releases.rules_select_by_class_and_cel(cluster.version):
+        return served(kinds.RULE).unmet(cluster)
     return "only in 1.33 and 1.34 do rules select by class and CEL"
 
 

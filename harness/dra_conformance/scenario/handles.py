@@ -183,9 +183,14 @@ class Claim(Template):
         self._stage.unsettled.add(kinds.SLICE)  # Makes the next pod wait for a canary, which has a claim too.
 
     def reserve(self, *pods: Handle) -> None:
-        """Add consumers in the scheduler's place."""
-        consumers = [{"resource": "pods", "name": pod.name, "uid": pod.uid} for pod in pods]
-        self.update(lambda claim: claim["status"].setdefault("reservedFor", []).extend(consumers), "status")
+        """Add consumers in the scheduler's place. For a bound pod, the claim controller may be faster."""
+
+        def add(claim: Json) -> None:
+            listed = claim["status"].setdefault("reservedFor", [])
+            missing = [pod for pod in pods if pod.uid not in [consumer["uid"] for consumer in listed]]
+            listed += [{"resource": "pods", "name": pod.name, "uid": pod.uid} for pod in missing]
+
+        self.update(add, "status")
 
 
 class Pool:

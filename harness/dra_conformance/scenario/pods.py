@@ -103,6 +103,16 @@ class Pod(Handle):
 
         return self.wait("to be refused" + (text and f" with {text!r}"), refusal, within=within)
 
+    def wait_verdict(self) -> bool:
+        """Whether the scheduler binds it or finds it unschedulable, whichever comes first."""
+        __tracebackhide__ = True
+
+        def decided(pod: Json) -> Json | None:
+            refused = condition(pod, "PodScheduled").get("reason") == "Unschedulable"
+            return pod if refused or "nodeName" in pod["spec"] else None
+
+        return "nodeName" in self.wait("to be scheduled or refused", decided)["spec"]
+
     def wait_running(self, *, within: float = timeouts.POD_START) -> None:
         __tracebackhide__ = True
         self.wait_phase("Running", within=within)

@@ -201,12 +201,10 @@ class Resources:
     @cached_property
     def rule_kind(self) -> Kind:
         """Kubernetes' own wherever it can do what the test needs; else the reference's."""
-        client, version = self.cluster.client, self.cluster.version
+        client = self.cluster.client
         native = client.served_versions(kinds.RULE)
-        falls_short = (
-            not native
-            or (self._needs(needs.RULE_STATUS) and not client.serves(kinds.RULE, native[0], "status"))
-            or (self._needs(needs.RULE_SELECTORS) and not releases.rules_select_by_class_and_cel(version))
+        falls_short = not native or (
+            self._needs(needs.RULE_STATUS) and not client.serves(kinds.RULE, native[0], "status")
         )
         reference = self.cluster.description.target == "reference"
         return kinds.REFERENCE_RULE if reference and falls_short else kinds.RULE

@@ -15,7 +15,7 @@ from dra_conformance.backends.base import RUN_LABEL, Ability, Cluster, Role
 from dra_conformance.behaviours import Behaviour
 from dra_conformance.history import Change
 from dra_conformance.scenario import evidence
-from dra_conformance.scenario.builders import present
+from dra_conformance.scenario.builders import api_name, present
 from dra_conformance.scenario.canaries import Canaries, is_canary
 from dra_conformance.scenario.drivers import Drivers
 from dra_conformance.scenario.handles import Handle
@@ -130,6 +130,17 @@ class Scenario(Resources):
         metadata = present(name=name) | (metadata or {})
         made = self.create(kinds.POD, {"metadata": metadata, "spec": spec})
         return Pod(self._stage, made.created, settled=settle, settle_eviction=self.settle_eviction)
+
+    def schedulable(self, **requests: Json) -> set[str]:
+        """Give each request a claim and a pod of its name. Returns the names of those that get bound.
+
+        One that is bound shows why a like one is not. Publish enough devices that they need not compete.
+        """
+        __tracebackhide__ = True
+        names = {name: self._stage.numbered(api_name(name)) for name in requests}
+        claims = {name: self.claim(names[name], gpu=request) for name, request in requests.items()}
+        pods = {name: self.pod(claim, name=claim.name) for name, claim in claims.items()}
+        return {name for name, pod in pods.items() if pod.wait_verdict()}
 
     def adopt_pod(self, obj: Json) -> Pod:
         """A handle on a pod that a controller made in the scenario's namespace."""
