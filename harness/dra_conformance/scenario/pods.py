@@ -132,10 +132,11 @@ class Pod(Handle):
 
         return self._stage.wait(f"{self!r} to be evicted", evicted_at, within=within, last_seen=self._summary)
 
-    def assert_not_evicted(self) -> None:
+    def assert_not_evicted(self, *, settle: bool = True) -> None:
         """Holds once the eviction controller has shown, on a canary, that it has seen all there is."""
         __tracebackhide__ = True
-        self._settle_eviction()
+        if settle:
+            self._settle_eviction()
         pod = self._current()
         if pod is None or is_evicted(pod) or "deletionTimestamp" in pod["metadata"]:
             raise AssertionError(f"{self!r} should have stayed, but was evicted")

@@ -163,6 +163,13 @@ class Scenario(Resources):
         """Return once the eviction controller has evicted a canary that is newer than all else."""
         self._canaries.settle_eviction()
 
+    def assert_not_evicted(self, *pods: Pod) -> None:
+        """As `Pod.assert_not_evicted`, with one canary for them all."""
+        __tracebackhide__ = True
+        self.settle_eviction()
+        for pod in pods:
+            pod.assert_not_evicted(settle=False)
+
     def wait(
         self,
         awaited: str,
