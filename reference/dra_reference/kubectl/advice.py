@@ -76,7 +76,8 @@ def helps(state: State, funnel: Funnel) -> Iterator[str]:
         yield f"free other partitions: the counters of {counted(fell[Stage.COUNTERS], 'device')} are used up"
     if fell[Stage.IN_USE]:
         holders = (holder for device in funnel.busy for holder in state.holders.get(device, ()))
-        yield f"free a device held by {some(h.claim.metadata.key for h in holders if not h.result.admin_access)}"
+        claims = (holder.claim.metadata.key for holder in holders if not holder.result.admin_access)
+        yield f"free a device held by {some(claims)}"
     for taint in dict.fromkeys(map(format_taint, funnel.taints)):
         rules = [r.metadata.name for r in state.objects.rules if format_taint(r.spec.taint) == taint]
         yield f"tolerate {taint}" + (f", or delete rule {some(rules)}" if rules else "")

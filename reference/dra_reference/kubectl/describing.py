@@ -21,7 +21,7 @@ class Matched(msgspec.Struct, rename="camel", omit_defaults=True):
     pool: str
     device: str
     held_by: list[str]
-    published: bool = True
+    published: bool
     """A rule also evicts from a device whose slice is gone."""
     changes: list[Change] | None = None
 
@@ -91,7 +91,7 @@ def describe_patch(state: State, patch: ResourceSlicePatch) -> PatchReport:
             made = changes(spec.driver, published, device, origins) if origins else ()
             if own := [change for change in made if change.source == source]:
                 key = (spec.driver, spec.pool.name, device.name)
-                devices.append(Matched(*key, _held_by(state, key), changes=own))
+                devices.append(Matched(*key, _held_by(state, key), True, own))
     everything = _selects_everything(state, patch, len(devices))
     warnings = list(_warnings(state, patch, everything))
     return PatchReport(patch.metadata.name, patch.spec.devices.priority, devices, everything, warnings)

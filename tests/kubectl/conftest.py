@@ -1,0 +1,39 @@
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+import yaml
+
+from dra_reference.kubectl.cli import main
+
+
+class Run(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def examples():
+    return Path(__file__).parents[2] / "examples" / "kubectl-devices"
+
+
+@pytest.fixture
+def devices(capsys, tmp_path, monkeypatch, examples):
+    """`devices("explain -f cluster", *objects)` runs among the examples, with no cluster to find."""
+    monkeypatch.chdir(examples)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+
+    def run(command, *objects):
+        arguments = command.split()
+        if objects:
+            (tmp_path / "in.yaml").write_text(yaml.safe_dump_all(objects))
+            arguments += ["-f", str(tmp_path / "in.yaml")]
+        return Run(main(arguments), *capsys.readouterr())
+
+    return run

@@ -1,0 +1,259 @@
+"""`kubectl devices` on files alone."""
+
+import json
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import yaml
+
+from dra_api.conversion import convert
+
+from .objects import DRIVER, cel, claim, manifest, model, node, patch, pod, resource_slice, rule, template
+
+DOC = Path(__file__).parents[2] / "docs" / "kubectl-devices.md"
+SESSIONS = re.findall(r"^\$ kubectl devices ([^\n]*)\n(.*?)^```", DOC.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(("command", "shown"), SESSIONS, ids=[command for command, _ in SESSIONS])
+def test_the_manual_shows_real_output(devices, command, shown):
+    run = devices(command)
+    assert run.err + run.out == shown
+
+
+def test_the_manual_shows_every_command():
+    assert {command.split()[0] for command, _ in SESSIONS} == {"list", "describe", "explain"}
+
+
+class TestList:
+    def test_says_who_holds_a_device(self, devices):
+        (held,) = devices("list gpu-1 -f cluster -o json").json["devices"][0]["heldBy"]
+        assert held == {"namespace": "ml", "claim": "finetune-gpu", "request": "gpu", "pods": ["finetune"]}
+
+    def test_says_which_patch_won(self, devices):
+        patches = (
+            patch("low", 1, model={"string": "x"}, numa={"null": {}}),
+            patch("high", 2, model={"string": "z"}),
+        )
+        device = devices("list -f cluster -o json", *patches).json["devices"][0]
+        assert device["attributes"] == {"model": {"string": "z"}}
+        assert [(c["source"], c["name"], c["before"], c["overriddenBy"]) for c in device["changes"]] == [
+            ("patch/high", "model", "h100", None),
+            ("patch/low", "model", None, "patch/high"),
+            ("patch/low", "numa", "0", None),
+        ]
+
+    def test_leaves_out_old_generations_and_warns_of_incomplete_pools(self, devices):
+        newer = resource_slice("node-1", [{"name": "fresh"}], slices=2, nodeName="node-1")
+        newer["spec"]["pool"]["generation"] = 2
+        run = devices("list node-1 -f cluster -o json", newer)
+        assert [each["device"] for each in run.json["devices"]] == ["fresh"]
+        assert run.err == f"warning: pool {DRIVER}/node-1 is incomplete: it has 1 of 2 slices\n"
+
+    def test_an_attribute_cannot_control_the_terminal(self, devices):
+        device = {"name": "d", "attributes": {"x": {"string": "\x1b[2J\n[red]"}}}
+        assert r"x=\x1b[2J\n[red]" in devices("list", resource_slice("s", [device], allNodes=True)).out
+
+    def test_with_a_gate_off_patches_do_nothing(self, devices):
+        assert (
+            "fix-numa"
+            not in devices("list -f . --feature-gates DRAAdminControlledDeviceAttributes=false").out
+        )
+
+
+class TestDescribe:
+    def evictions(self, run):
+        return {each["name"]: each["inSeconds"] for each in run.json["rules"][0]["evictions"]}
+
+    def test_deadlines_count_from_when_the_taint_was_added(self, devices):
+        earlier = (datetime.now(UTC) - timedelta(seconds=100)).strftime("%FT%TZ")
+        found = self.evictions(
+            devices("describe -f cluster -o json", rule(time_added=earlier, pool="node-1"))
+        )
+        assert found == {"chat": 0, "finetune": pytest.approx(200, abs=60)}
+
+    def test_no_schedule_evicts_nobody(self, devices):
+        assert (
+            self.evictions(devices("describe -f cluster -o json", rule("r", "NoSchedule", pool="node-1")))
+            == {}
+        )
+
+    @pytest.mark.parametrize("everything", [rule(), rule(driver=DRIVER), patch("p", model={"string": "x"})])
+    def test_warns_when_every_device_is_selected(self, devices, everything):
+        assert "WARNING: this selects EVERY DEVICE" in devices("describe -f cluster", everything).out
+        assert "EVERY DEVICE" in devices("describe -f cluster -o json", everything).err
+
+    def test_a_rule_without_a_selector_selects_nothing_and_names_the_trap(self, devices):
+        bare = rule()
+        del bare["spec"]["deviceSelector"]
+        out = devices("describe -f cluster", bare).out
+        assert "Matches 0 of 6" in out
+        assert "Kubernetes 1.33 to 1.37.0 applies it" in out
+
+    def test_claims_alone_tell_who_is_evicted(self, devices, examples):
+        workloads = yaml.safe_load_all((examples / "cluster" / "workloads.yaml").read_text())
+        run = devices(
+            "describe -f drain.yaml -o json", *(each for each in workloads if each["kind"] != "Pod")
+        )
+        assert self.evictions(run) == {"chat": 0, "finetune": 300}
+        assert [each["published"] for each in run.json["rules"][0]["devices"]] == [False, False]
+
+    def test_a_filter_that_fails_is_reported(self, devices):
+        faulty = patch("p", filter={"selectors": cel("device.attributes['a'].b")}, model={"string": "x"})
+        assert "WARNING: its filter fails on 6 devices" in devices("describe -f cluster", faulty).out
+
+    @pytest.mark.parametrize(
+        "words", ["fix-numa", "patch/fix-numa", "patch fix-numa", "resourceslicepatches"]
+    )
+    def test_takes_names_as_kubectl_does(self, devices, words):
+        found = devices(f"describe {words} -f . -o json").json
+        assert (found["rules"], [each["name"] for each in found["patches"]]) == ([], ["fix-numa"])
+
+
+class TestExplain:
+    def only(self, run):
+        (found,) = run.json["claims"] + run.json["pods"]
+        assert run.status == (0 if found["allocatable"] else 1)
+        assert bool(found["reasons"]) != found["allocatable"]
+        return found
+
+    def test_the_json_of_an_allocation(self, devices):
+        found = self.only(devices("explain -f cluster -o json", claim()))
+        result = {"request": "gpu", "driver": DRIVER, "pool": "node-2", "device": "gpu-0"}
+        expected = {"namespace": "default", "name": "c", "node": "node-2", "results": [result], "reasons": []}
+        assert expected.items() <= found.items()
+
+    def test_each_is_judged_alone(self, devices):
+        run = devices(
+            "explain -f cluster -o json", claim("a", count=3), claim("b", count=3), template(count=3)
+        )
+        assert [each["allocatable"] for each in run.json["claims"]] == [True, True, True]
+
+    def test_the_claims_of_a_pod_must_fit_together(self, devices):
+        objects = template(count=2), pod(templates=["t", "t"])
+        found = self.only(devices("explain pods -f cluster -o json", *objects))
+        assert "on node-2: the requests compete" in " ".join(found["reasons"])
+
+    def test_the_node_with_the_better_alternative_wins(self, devices):
+        alternatives = [{"name": m, "deviceClassName": "gpu", "selectors": model(m)} for m in ("l4", "h100")]
+        wanted = claim()
+        wanted["spec"]["devices"]["requests"] = [{"name": "gpu", "firstAvailable": alternatives}]
+        assert self.only(devices("explain -f cluster/devices.yaml -o json", wanted))["node"] == "node-2"
+
+    def test_a_pod_keeps_to_its_nodes(self, devices):
+        nodes = (
+            node("node-1", labels={"zone": "a"}),
+            node("node-2", taints=[{"key": "k", "effect": "NoSchedule"}]),
+        )
+        found = self.only(devices("explain pod/p -f cluster -o json", *nodes, claim(), pod(claims=["c"])))
+        assert found["reasons"][0] == "had untolerated taint k:NoSchedule (1 node)"
+        assert found["alternatives"][0]["fell"]["node"] == 3
+
+    def test_an_allocated_claim_ties_a_pod_to_its_node(self, devices):
+        only = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["node-2"]}]}
+        results = [{"request": "gpu", "driver": DRIVER, "pool": "node-2", "device": "gpu-0"}]
+        allocation = {"devices": {"results": results}, "nodeSelector": {"nodeSelectorTerms": [only]}}
+        shared = claim() | {"status": {"allocation": allocation}}
+        run = devices(
+            "explain pods -f cluster/devices.yaml -o json", shared, template(), pod(claims="c", templates="t")
+        )
+        found = self.only(run)
+        assert (found["node"], [r["device"] for r in found["results"]]) == ("node-2", ["gpu-0", "gpu-1"])
+
+    def test_devices_for_all_nodes_need_no_node(self, devices):
+        objects = (
+            manifest("DeviceClass", "gpu", {}),
+            resource_slice("s", [{"name": "d"}], allNodes=True),
+            claim(),
+        )
+        assert "can be allocated on any node" in devices("explain", *objects).out
+
+    @pytest.mark.parametrize(
+        ("objects", "said"),
+        [
+            ([claim(deviceClassName="gpus")], "name one that exists, such as gpu"),
+            ([claim(selectors=cel("device.attributes['a'].b"))], "CEL runtime error: no such key: b"),
+            ([claim(selectors=model("b200"))], "loosen its selectors or capacity, which rule out 6 devices"),
+            (
+                [claim(), rule("r", "NoSchedule", pool="node-2")],
+                "tolerate maintenance:NoSchedule, or delete rule r",
+            ),
+            ([claim(count=4)], "ask for 3 instead of 4"),
+            ([claim(count=33)], "a claim can hold only 32"),
+            ([claim(allocationMode="All", selectors=model("h100"))], "free a device held by web/chat-gpu"),
+            ([pod(claims=["gone"])], "claim gone does not exist in namespace default"),
+            ([pod(templates=["gone"])], "template gone does not exist"),
+            ([claim(), pod(claims="c", nodeSelector={"zone": "a"})], "add the Node objects"),
+            ([claim(), pod(claims="c", schedulingGates=[{"name": "later"}])], "scheduling gates: later"),
+        ],
+    )
+    def test_says_why_not(self, devices, objects, said):
+        run = devices("explain -f cluster", *objects)
+        assert run.status == 1
+        assert said in run.out
+
+    def test_namespaces(self, devices):
+        def explained(flags):
+            run = devices(f"explain -f cluster -o json {flags}", claim("a"), claim("b", namespace="other"))
+            return [f"{each['namespace']}/{each['name']}" for each in run.json["claims"]]
+
+        assert explained("") == explained("-A") == ["default/a", "other/b"]
+        assert explained("-n mine") == ["mine/a"]
+
+
+def as_version(objects, *versions):
+    return [convert(each, versions[n % len(versions)]) for n, each in enumerate(objects)]
+
+
+FORMS = {
+    "list": lambda objects: json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}).encode(),
+    "reversed": lambda objects: yaml.safe_dump_all(objects[::-1]).encode(),
+    "helm": lambda objects: yaml.safe_dump_all([None, manifest("Service", "s", {}, "v1"), *objects]).encode(),
+    "versions": lambda objects: yaml.safe_dump_all(as_version(objects, "v1beta1", "v1beta2", "v1")).encode(),
+    "crlf and bom": lambda objects: yaml.safe_dump_all(objects, line_break="\r\n").encode("utf-8-sig"),
+    "utf-16": lambda objects: yaml.safe_dump_all(objects).encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_file_gives_the_same_answers(devices, examples, tmp_path, form):
+    objects = [each for path in examples.rglob("*.yaml") for each in yaml.safe_load_all(path.read_text())]
+    (tmp_path / "form").write_bytes(FORMS[form](objects))
+    for command in ("list", "describe", "explain"):
+        assert devices(f"{command} -f {tmp_path / 'form'}")[:2] == devices(f"{command} -f .")[:2]
+
+
+@pytest.mark.parametrize(
+    ("command", "objects", "message"),
+    [
+        ("explain", [claim(cuont=2)], r"in.yaml:\d+: .*cuont"),
+        ("explain", [claim(selectors=cel("1 +"))], r"in.yaml:1: c: CEL compile error"),
+        (
+            "list",
+            [patch("p", filter={"selectors": cel("1")}, x={"int": 1})],
+            r"in.yaml:1: p: CEL compile error",
+        ),
+        ("explain trainig -f .", [], "did you mean training"),
+        ("describe node/x -f .", [], "write rule/NAME or patch/NAME"),
+        ("list -f nowhere.yaml", [], "nowhere.yaml"),
+        ("list -f . --feature-gates DRADeviceTaints", [], "NAME=true"),
+        ("list --kubeconfig nowhere", [], "cannot use kubeconfig nowhere"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2(devices, command, objects, message):
+    run = devices(command, *objects)
+    assert (run.status, run.out) == (2, "")
+    assert re.fullmatch(f"error: .*{message}.*\n", run.err)
+
+
+def test_files_alone_open_no_socket_and_read_standard_input(examples):
+    script = (
+        "import sys; sys.addaudithook(lambda event, _: event == 'socket.connect' and sys.exit(99));"
+        "from dra_reference.kubectl.cli import main; sys.exit(main() + 10 * ('kubernetes' in sys.modules))"
+    )
+    command = [sys.executable, "-c", script, "explain", "-f", str(examples / "cluster"), "-f", "-"]
+    run = subprocess.run(command, input=json.dumps(claim()), capture_output=True, text=True)
+    assert (run.returncode, run.stdout.splitlines()[0]) == (0, "claim default/c: can be allocated on node-2")

@@ -1,0 +1,160 @@
+"""Through real kubectl on a real cluster: what the plugin predicts is what the reference then does."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+import yaml
+
+from dra_api.kinds import CLAIM, NAMESPACE, NODE, POD, REFERENCE_RULE
+from dra_conformance import binaries
+
+from .objects import DRIVER, claim, manifest, model, patch, pod, resource_slice, rule, template
+
+
+@pytest.fixture(scope="module")
+def cluster(start_cluster):
+    """Its own, because `list` and `describe` see everything in a cluster."""
+    with start_cluster(target="reference") as cluster:
+        cluster.client.apply(manifest("DeviceClass", "gpu", {}))
+        for namespace in ("a", "b", "c"):
+            cluster.client.resource(NAMESPACE).create({"metadata": {"name": namespace}})
+        yield cluster
+
+
+@pytest.fixture
+def kubectl(cluster):
+    def run(command, *objects, status=0):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        done = subprocess.run(
+            [
+                binaries.kubectl("1.34"),
+                *command.split(),
+                "-o",
+                "json",
+                *(["--live", "-f", "-"] if objects else []),
+            ],
+            input=yaml.safe_dump_all(objects),
+            env=os.environ | {"PATH": path, "KUBECONFIG": cluster.description.kubeconfig},
+            capture_output=True,
+            text=True,
+        )
+        assert (done.returncode, done.stderr) == (status, "")
+        return json.loads(done.stdout)
+
+    return run
+
+
+def create(cluster, namespace, *objects):
+    for each in objects:
+        cluster.client.apply(each | {"metadata": each["metadata"] | {"namespace": namespace}})
+
+
+def add_node(cluster, name, *models):
+    cluster.client.resource(NODE).create(
+        {"metadata": {"name": name}, "status": {"allocatable": {"pods": "50"}}}
+    )
+    listed = [{"name": f"gpu-{n}", "attributes": {"model": {"string": m}}} for n, m in enumerate(models)]
+    cluster.client.apply(resource_slice(name, listed, nodeName=name))
+
+
+def until(look):
+    deadline = time.monotonic() + 60
+    while not (found := look()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+def node_of(cluster, namespace, name):
+    return until(lambda: cluster.client.resource(POD, namespace).get(name)["spec"].get("nodeName"))
+
+
+def test_describe_names_exactly_the_pods_that_are_then_evicted(cluster, kubectl):
+    add_node(cluster, "drained", *["old"] * 3)
+    add_node(cluster, "spared", "kept")
+    tolerant = {"key": "maintenance", "operator": "Exists", "effect": "NoExecute"}
+    claims = {
+        ("a", "plain"): claim("plain", selectors=model("old")),
+        ("b", "brief"): claim(
+            "brief", selectors=model("old"), tolerations=[tolerant | {"tolerationSeconds": 3}]
+        ),
+        ("b", "tolerant"): claim("tolerant", selectors=model("old"), tolerations=[tolerant]),
+        ("a", "elsewhere"): claim("elsewhere", selectors=model("kept")),
+    }
+    for (namespace, name), each in claims.items():
+        create(cluster, namespace, each, pod(name, claims=[name]))
+    create(cluster, "a", pod("sharer", claims=["plain"]))
+    for key in (*claims, ("a", "sharer")):
+        node_of(cluster, *key)
+
+    def foreseen(answer):
+        return {
+            (each["namespace"], each["name"]): each["inSeconds"] for each in answer["rules"][0]["evictions"]
+        }
+
+    def deleted():
+        pods = [each["metadata"] for each in cluster.client.resource(POD).list()]
+        return {(each["namespace"], each["name"]) for each in pods if each.get("deletionTimestamp")}
+
+    dry_run = foreseen(kubectl("devices describe", rule("drain", pool="drained")))
+    assert cluster.client.resource(REFERENCE_RULE).list() == []
+    cluster.client.apply(rule("drain", "None", pool="drained"))
+    assert foreseen(kubectl("devices describe rule/drain")) == dry_run
+    assert dry_run == {("a", "plain"): 0, ("a", "sharer"): 0, ("b", "brief"): 3}
+    assert deleted() == set()
+
+    taint = {"effect": "NoExecute", "timeAdded": datetime.now(UTC).strftime("%FT%TZ")}
+    cluster.client.resource(REFERENCE_RULE).patch("drain", {"spec": {"taint": taint}})
+    until(lambda: deleted() >= dry_run.keys())
+    assert deleted() == dry_run.keys()
+
+
+def test_explain_agrees_with_the_scheduler(cluster, kubectl):
+    """One pod after another, so that each answer depends on those before it and on a patch and a rule."""
+    add_node(cluster, "large", "h100", "h100")
+    add_node(cluster, "small", "l4", "l4", "mislabelled")
+    cluster.client.apply(patch("fix", filter={"pool": "small", "device": "gpu-2"}, model={"string": "l4"}))
+    cluster.client.apply(rule("faulty", "NoSchedule", pool="large", device="gpu-0"))
+    flexible = template()
+    flexible["spec"]["spec"]["devices"]["requests"][0] = {
+        "name": "gpu",
+        "firstAvailable": [
+            {"name": "large", "deviceClassName": "gpu", "selectors": model("h100")},
+            {"name": "small", "deviceClassName": "gpu", "selectors": model("l4"), "count": 3},
+        ],
+    }
+    create(cluster, "c", flexible)
+
+    for name, chosen in ("first", "gpu/large"), ("second", "gpu/small"):
+        (foreseen,) = kubectl(f"devices explain pod/{name} -n c", pod(name, templates="t"))["pods"]
+        create(cluster, "c", pod(name, templates="t"))
+        assert node_of(cluster, "c", name) == foreseen["node"]
+        (made,) = [
+            c for c in cluster.client.resource(CLAIM, "c").list() if c["metadata"]["name"].startswith(name)
+        ]
+        assert [
+            r | {"claim": "own0"} for r in made["status"]["allocation"]["devices"]["results"]
+        ] == foreseen["results"]
+        assert foreseen["results"][0]["request"] == chosen
+
+    create(cluster, "c", pod("third", templates="t"))
+    (condition,) = until(lambda: cluster.client.resource(POD, "c").get("third")["status"].get("conditions"))
+    assert condition["reason"] == "Unschedulable"
+    context = f"--kubeconfig {cluster.description.kubeconfig}"
+    (pending,) = kubectl(f"devices explain -A {context}", status=1)["pods"]
+    large = pending["alternatives"][0]
+    assert (pending["name"], large["fell"]["taint"], large["fell"]["inUse"]) == ("third", 1, 1)
+    assert "tolerate maintenance:NoSchedule, or delete rule faulty" in large["wouldHelp"]
+    assert kubectl("devices explain") == {"claims": [], "pods": []}
+
+    cluster.client.resource(REFERENCE_RULE).delete("faulty")
+    assert node_of(cluster, "c", "third") == "large"
+    patched = kubectl("devices list small")["devices"][2]
+    assert (patched["driver"], patched["changes"][0]["source"]) == (DRIVER, "patch/fix")
+    assert patched["heldBy"][0]["pods"] == ["second"]
