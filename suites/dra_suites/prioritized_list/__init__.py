@@ -1,0 +1,1 @@
+"""Prioritized lists (KEP-4816)."""

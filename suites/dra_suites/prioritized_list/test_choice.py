@@ -14,6 +14,7 @@ from dra_conformance.testing import (
     in_versions,
     kinds,
     matching,
+    since,
     where,
 )
 
@@ -273,3 +274,15 @@ def test_claims_from_one_template_choose_for_themselves(scenario):
         pod.wait_scheduled()
 
     assert sorted(pod.claim().allocated_requests() for pod in pods) == [["gpu/new"], ["gpu/old"]]
+
+
+@behaviour("PRIO-18", needs=[PRIORITIZED_LIST, since("1.34")])
+@pytest.mark.parametrize("greedy", [count(31), every()], ids=["count", "all"])
+def test_an_alternative_past_the_limit_of_results_gives_way(scenario, greedy):
+    """An alternative that would take the claim past 32 devices gives way to a smaller one."""
+    scenario.publish(devices(2, "nic", model="nic") + devices(40, model="new"))
+    claim = scenario.claim(nic=count(2, where(model="nic")), gpu=first_available(greedy=greedy, one=count(1)))
+
+    scenario.pod(claim).wait_scheduled()
+
+    assert claim.allocated_requests() == ["gpu/one", "nic", "nic"]

@@ -19,6 +19,8 @@ _TERM_SECONDS = 5
 _TAIL_BYTES = 32_768
 _CAUSE_LINES = 12
 _FATAL_LINE = re.compile(r"^(panic:|fatal error:|[Ee]rror:|F\d{4} )|\"command failed\"")
+# Less garbage collection trades memory for CPU, in the two processes that every test keeps busy.
+_ENVIRONMENTS = {"kube-apiserver": {"GOGC": "400"}, "etcd": {"GOGC": "400"}}
 
 # The pipe on its input closes when the parent ends, however that happens.
 _WATCHDOG = """
@@ -128,6 +130,7 @@ class _Process:
                 self.popen = subprocess.Popen(
                     command,
                     cwd=cwd,
+                    env=_ENVIRONMENTS.get(name, {}) | os.environ,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,

@@ -1,0 +1,72 @@
+schemaVersion: 1
+issues:
+  - id: kubernetes/kubernetes#134793
+    summary: a class's configuration is recorded for every request of the claim
+    link: https://github.com/kubernetes/kubernetes/issues/134793
+    component: kube-scheduler
+    since: "1.32"
+    fixedIn: ["1.33.6", "1.34.2"]
+    behaviours: ["PRIO-09[class_config_covers_only_its_own_requests*]"]
+    failsWith: a class's config covers other requests
+
+  - id: kubernetes/kubernetes#131660
+    summary: an alternative for all devices keeps those it got before it failed
+    link: https://github.com/kubernetes/kubernetes/issues/131660
+    component: kube-scheduler
+    since: "1.33"
+    fixedIn: ["1.34.0"]
+    behaviours: ["PRIO-16[*last_taken]"]
+    failsWith: cannot allocate all claims
+
+  - id: kubernetes/kubernetes#137347
+    summary: a later alternative for all devices is judged with the mode and count of the first
+    link: https://github.com/kubernetes/kubernetes/issues/137347
+    component: kube-scheduler
+    since: "1.33"
+    fixedIn: ["1.36.0"]
+    behaviours: [PRIO-17]
+    failsWith: cannot allocate all claims|assert \['old-0'\] ==
+
+  - id: kubernetes/kubernetes#131730
+    summary: asking for one device too many makes the search try every order of the devices
+    link: https://github.com/kubernetes/kubernetes/issues/131730
+    component: kube-scheduler
+    since: "1.33"
+    behaviours: [ALLOC-17]
+    failsWith: "Pod pod-[23] to be scheduled; last seen: (waiting for the scheduler|.*timed out)"
+
+  - id: kubernetes/kubernetes#129560
+    summary: a request for all devices succeeds with none
+    link: https://github.com/kubernetes/kubernetes/issues/129560
+    component: kube-scheduler
+    since: "1.32"
+    fixedIn: ["1.33.0"]
+    behaviours: ["ALLOC-09[all_needs_at_least_one_device*]"]
+    failsWith: should have stayed pending
+
+  - id: kubernetes/kubernetes#129661
+    summary: the cost of a string function on an attribute is estimated as unbounded
+    link: https://github.com/kubernetes/kubernetes/issues/129661
+    component: kube-apiserver
+    since: "1.32"
+    fixedIn: ["1.32.3"]
+    behaviours: ["ALLOC-18[*matches]", "ALLOC-18[*contains]"]
+    failsWith: too complex
+
+  - id: kubernetes/kubernetes#133705
+    summary: with consumable capacity on, the search stops at a full device, or panics in a second slice
+    link: https://github.com/kubernetes/kubernetes/issues/133705
+    component: kube-scheduler
+    since: "1.34"
+    fixedIn: ["1.35.0"]
+    behaviours: [CAP-03, CAP-04]
+    failsWith: cannot allocate all claims|kube-scheduler exited
+
+  - id: kubernetes/kubernetes#134311
+    summary: the claim behind an extended resource stays when its pod has ended
+    link: https://github.com/kubernetes/kubernetes/issues/134311
+    component: kube-controller-manager
+    since: "1.34"
+    fixedIn: ["1.35.0"]
+    behaviours: [EXT-05]
+    failsWith: for the scheduler's claim to go

@@ -1,0 +1,68 @@
+"""Searches that can run long. They may hold up the scheduler, so each has a cluster of its own."""
+
+import pytest
+
+from dra_conformance.flavors.model import Scheduling
+from dra_conformance.testing import (
+    PRIORITIZED_LIST,
+    UPSTREAM,
+    Role,
+    behaviour,
+    count,
+    devices,
+    first_available,
+    gate,
+    where,
+)
+
+TIME_LIMIT = gate("DRASchedulerFilterTimeout", Role.SCHEDULER)
+
+
+def with_filter_timeout(seconds):
+    return pytest.mark.disruptive(kubelets=(), scheduling=Scheduling(filter_timeout_seconds=seconds))
+
+
+def hopeless(size):
+    """Two requests that both need the same devices, and one more than there are."""
+    return {"a": count(size // 2), "b": count(size - size // 2 + 1)}
+
+
+@behaviour("ALLOC-07", needs=[TIME_LIMIT, UPSTREAM])
+@with_filter_timeout(1)
+def test_a_long_search_is_cut_off(scenario):
+    """A search that outlasts filterTimeout is reported as that, and the pod is scheduled once it fits."""
+    pool = scenario.publish(devices(24))
+    pod = scenario.pod(scenario.claim(**hopeless(24)))
+
+    pod.wait_unschedulable("timed out")
+
+    pool.set_devices(devices(25))
+    pod.wait_scheduled()
+
+
+@behaviour("ALLOC-08", needs=[TIME_LIMIT])
+@pytest.mark.slow
+@with_filter_timeout(0)
+def test_without_a_limit_a_search_runs_to_its_end(scenario):
+    """With filterTimeout 0 a hopeless search ends with a plain refusal, and the pod goes where it fits."""
+    small, large = scenario.nodes(2)
+    scenario.publish(devices(8), on=small)
+    pod = scenario.pod(scenario.claim(**hopeless(8)))
+
+    assert "timed out" not in pod.wait_unschedulable()
+
+    scenario.publish(devices(9), on=large)
+    assert pod.wait_scheduled() == large
+
+
+@behaviour("ALLOC-17", needs=[PRIORITIZED_LIST])
+@with_filter_timeout(1)
+def test_one_too_many_falls_back_promptly(scenario):
+    """A list that asks for one device more than the node has, else for one, gets that one promptly."""
+    for size in (3, 11, 31):
+        scenario.publish(devices(size, size=size))
+        claim = scenario.claim(gpu=first_available(many=count(size + 1, where(size=size)), one=count(1)))
+
+        scenario.pod(claim).wait_scheduled(within=5)
+
+        assert claim.allocated_requests() == ["gpu/one"]

@@ -1,0 +1,84 @@
+"""Pools: where they reach, and when they count."""
+
+from dra_conformance.testing import NODE_OBJECTS, behaviour, device, devices, every, labelled, since
+
+
+def publish_invalid_pool(scenario, node):
+    """Two of its slices have a device of the same name."""
+    return scenario.publish(devices(1), devices(1), on=node)
+
+
+@behaviour("ALLOC-05", needs=[since("1.35"), NODE_OBJECTS])
+def test_an_invalid_pool_does_not_block_other_nodes(scenario):
+    """A pool with a duplicate device name does not keep a pod from a valid pool on another node."""
+    bad, good = scenario.nodes(2)
+    publish_invalid_pool(scenario, bad)
+    scenario.publish(devices(1), on=good)
+
+    assert scenario.pod(scenario.claim()).wait_scheduled() == good
+
+
+@behaviour("ALLOC-06", needs=[since("1.35"), NODE_OBJECTS])
+def test_an_invalid_pool_is_not_used(scenario):
+    """While only an invalid pool could serve a claim, the pod stays pending and is told of the pool."""
+    pool = publish_invalid_pool(scenario, scenario.node)
+    pod = scenario.pod(scenario.claim())
+
+    pod.wait_unschedulable("invalid")
+
+    pool.set_devices([device("unique")])
+    pod.wait_scheduled()
+
+
+@behaviour("ALLOC-10", needs=[since("1.35"), NODE_OBJECTS])
+def test_an_incomplete_pool_is_not_used(scenario):
+    """No device is allocated from a pool that has fewer slices than it announces."""
+    scenario.publish(devices(1, "first"), pool="pool", announced=2)
+    pod = scenario.pod(scenario.claim())
+
+    pod.wait_unschedulable()
+
+    scenario.publish(devices(1, "second"), pool="pool", announced=2)
+    pod.wait_scheduled()
+
+
+@behaviour("ALLOC-20", needs=[NODE_OBJECTS])
+def test_all_waits_for_the_whole_pool(scenario):
+    """A request for all devices waits until the pool has every slice that it announces."""
+    scenario.publish(devices(1, "first"), pool="pool", announced=2)
+    claim = scenario.claim(gpu=every())
+    pod = scenario.pod(claim)
+
+    pod.wait_unschedulable()
+
+    scenario.publish(devices(1, "second"), pool="pool", announced=2)
+    pod.wait_scheduled()
+    assert claim.allocated_devices() == ["first-0", "second-0"]
+
+
+@behaviour("ALLOC-14", needs=[NODE_OBJECTS])
+def test_a_network_device_is_used_from_any_selected_node(scenario):
+    """A network device is used from any node that its slice selects, and the allocation has that selector."""
+    far, *near = (scenario.add_node(**{scenario.name: rack}).name for rack in "baa")
+    reach = labelled(**{scenario.name: "a"})
+    scenario.publish(devices(1), on=reach)
+    claim = scenario.claim()
+
+    def pod_on(node):
+        return scenario.pod(claim, nodeSelector={"kubernetes.io/hostname": node})
+
+    assert [pod_on(node).wait_scheduled() for node in near] == near
+    assert claim.allocation()["nodeSelector"] == reach["nodeSelector"]
+    pod_on(far).wait_unschedulable()
+
+
+@behaviour("ALLOC-15")
+def test_only_the_newest_generation_counts(scenario):
+    """Only the slices of a pool's newest generation are allocated from, in whichever order they came."""
+    for generation in (1, 3, 2):
+        scenario.publish([device(f"of-{generation}")], pool="pool", generation=generation)
+    claim = scenario.claim(gpu=every())
+
+    scenario.pod(claim).wait_scheduled()
+
+    assert claim.allocated_devices() == ["of-3"]

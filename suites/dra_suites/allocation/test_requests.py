@@ -1,0 +1,189 @@
+"""Requests, constraints and claims that compete."""
+
+import pytest
+
+from dra_api.errors import ApiError
+from dra_conformance.testing import (
+    ALL_DEVICES,
+    NODE_OBJECTS,
+    behaviour,
+    count,
+    device,
+    devices,
+    dig,
+    every,
+    in_every_version,
+    kinds,
+    matching,
+    timeouts,
+    where,
+)
+
+
+@behaviour("ALLOC-01")
+def test_pods_take_turns_on_one_device(scenario):
+    """Pods that compete for one device get it in turn, each when the one before is deleted."""
+    scenario.publish(devices(1))
+    template = scenario.template()
+    waiting = [scenario.pod(template) for _ in range(3)]
+
+    while waiting:
+        [holder] = scenario.wait("one pod to be scheduled", lambda: [pod for pod in waiting if pod.node])
+        waiting.remove(holder)
+        for pod in waiting:
+            pod.wait_unschedulable()
+        holder.delete()
+
+
+@behaviour("ALLOC-02")
+def test_pods_spread_over_the_devices(scenario):
+    """With one device on each node and as many pods as nodes, each pod gets a node of its own."""
+    nodes = scenario.nodes(2)
+    for node in nodes:
+        scenario.publish(devices(1), on=node)
+    template = scenario.template()
+
+    pods = [scenario.pod(template) for _ in nodes]
+
+    assert sorted(pod.wait_scheduled() for pod in pods) == sorted(nodes)
+
+
+@behaviour("ALLOC-03", needs=[NODE_OBJECTS])
+@pytest.mark.parametrize(
+    ("nodes", "each"),
+    [(3, 8), pytest.param(8, 100, marks=[pytest.mark.slow, pytest.mark.exclusive])],
+    ids=["24_pods", "800_pods"],
+)
+def test_a_burst_of_claims_gets_every_device_once(scenario, nodes, each):
+    """When as many claims as devices arrive at once, each is allocated and no device is handed out twice."""
+    for node in scenario.nodes(nodes):
+        scenario.publish(devices(each), on=node)
+    template = scenario.template()
+    gated = [
+        scenario.pod(template, schedulingGates=[{"name": "dra.test/start"}]) for _ in range(nodes * each)
+    ]
+
+    for pod in gated:
+        pod.patch({"spec": {"schedulingGates": None}})
+    for pod in gated:
+        pod.wait_scheduled(within=4 * timeouts.REACTION)
+
+    claims = scenario.api(kinds.CLAIM).list()
+    results = [result for claim in claims for result in dig(claim, "status.allocation.devices.results", ())]
+    held = {(each["pool"], each["device"]) for each in results if each["driver"] == scenario.driver}
+    assert len(held) == len(gated)
+
+
+@behaviour("ALLOC-09")
+def test_all_takes_every_matching_device_of_the_node(scenario):
+    """A request for all devices gets every matching one on the node, and waits while one is taken."""
+    scenario.publish(devices(2, "a", model="new"))
+    scenario.publish(devices(1, "b", model="new") + devices(1, "c", model="old"))
+    holder = scenario.pod(scenario.claim(gpu=count(1, where(model="new"))))
+    holder.wait_scheduled()
+    claim = scenario.claim(gpu=every(where(model="new")))
+    pod = scenario.pod(claim)
+
+    pod.wait_unschedulable()
+
+    holder.delete()
+    pod.wait_scheduled()
+    assert claim.allocated_devices() == ["a-0", "a-1", "b-0"]
+
+
+@behaviour("ALLOC-09")
+@pytest.mark.parametrize("published", [0, 1], ids=["no_device", "none_matching"])
+def test_all_needs_at_least_one_device(scenario, published):
+    """A request for all devices waits while none matches."""
+    pool = scenario.publish(devices(published, model="old"))
+    pod = scenario.pod(scenario.claim(gpu=every(where(model="new"))))
+
+    pod.wait_unschedulable()
+
+    pool.set_devices(devices(1, model="new"))
+    pod.wait_scheduled()
+
+
+@behaviour("ALLOC-13")
+@in_every_version
+def test_a_constraint_finds_devices_that_agree(scenario):
+    """A matchAttribute constraint gives the listed requests devices of one value, or none."""
+    gpus = [
+        device("gpu-0", kind="gpu", numa=0),
+        device("gpu-1", kind="gpu", numa=1),
+        device("gpu-2", kind="gpu"),
+    ]
+    others = [device("disk", kind="disk", numa=3), device("nic-text", kind="nic", numa="1")]
+    pool = scenario.publish([*gpus, *others, device("nic-bare", kind="nic")])
+    claim = scenario.claim(
+        **{kind: count(1, where(kind=kind)) for kind in ("gpu", "nic", "disk")},
+        constraints=[matching("numa", "gpu", "nic")],
+    )
+    pod = scenario.pod(claim)
+
+    pod.wait_unschedulable()
+
+    pool.set_devices([*gpus, *others, device("nic-1", kind="nic", numa=1)])
+    pod.wait_scheduled()
+    assert claim.allocated_devices() == ["disk", "gpu-1", "nic-1"]
+
+
+@behaviour("ALLOC-16")
+def test_claims_of_a_pod_are_allocated_together(scenario):
+    """A pod's claims are allocated together for one node. While one cannot be, none is."""
+    gpu_node, nic_node = scenario.nodes(2)
+    scenario.publish(devices(1, kind="gpu"), on=gpu_node)
+    scenario.publish(devices(1, kind="nic"), on=nic_node)
+    claims = [
+        scenario.claim(gpu=count(1, where(kind="gpu"))),
+        scenario.claim(nic=count(1, where(kind="nic"))),
+    ]
+    pod = scenario.pod(*claims)
+
+    pod.wait_unschedulable()
+    assert [claim.allocation() for claim in claims] == [None, None]
+
+    scenario.publish(devices(1, kind="gpu"), on=nic_node)
+    assert pod.wait_scheduled() == nic_node
+
+
+@behaviour("ALLOC-19", needs=[ALL_DEVICES])
+def test_devices_are_free_again_after_a_failed_binding(scenario):
+    """Devices that were chosen for a pod that could not be bound go to another pod once that one is gone."""
+    scenario.publish(devices(1))
+    scenario.settle()
+    refuse_bindings(scenario, "unlucky")
+    unlucky = scenario.pod(scenario.template(), name="unlucky")
+
+    unlucky.wait_unschedulable("on purpose")
+    unlucky.delete()
+
+    scenario.pod(scenario.claim(), settle=False).wait_scheduled()
+
+
+def refuse_bindings(scenario, pod):
+    def named(spec):
+        return {"metadata": {"name": scenario.name}, "spec": spec}
+
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/binding"]}
+    own = {"matchLabels": {"kubernetes.io/metadata.name": scenario.namespace}}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": own},
+        "validations": [{"expression": f"object.metadata.name != '{pod}'", "message": "refused on purpose"}],
+    }
+    scenario.create(kinds.ADMISSION_POLICY, named(policy))
+    scenario.create(
+        kinds.ADMISSION_POLICY_BINDING, named({"policyName": scenario.name, "validationActions": ["Deny"]})
+    )
+
+    def in_force():
+        pods, binding = (
+            scenario.api(kinds.POD),
+            {"metadata": {"name": pod}, "target": {"name": scenario.node}},
+        )
+        try:
+            pods.client.request("POST", pods.path(pod, "binding"), binding)
+        except ApiError as error:
+            return "on purpose" in error.message
+
+    scenario.wait("the policy to be in force", in_force)

@@ -1,0 +1,1 @@
+"""Consumable capacity (KEP-5075)."""

@@ -1,0 +1,1 @@
+"""Extended resources backed by DRA (KEP-5004)."""

@@ -1,0 +1,1 @@
+"""Partitionable devices (KEP-4815)."""
