@@ -181,7 +181,9 @@ PRIORITIZED_LIST = gate("DRAPrioritizedList")
 ADMIN_ACCESS = gate("DRAAdminAccess")
 DEVICE_STATUS = gate("DRAResourceClaimDeviceStatus", Role.API_SERVER)
 PARTITIONABLE_DEVICES = gate("DRAPartitionableDevices")
-CONSUMABLE_CAPACITY = gate("DRAConsumableCapacity")
+CONSUMABLE_CAPACITY = all_of(
+    "DRAConsumableCapacity", gate("DRAConsumableCapacity"), marker="consumable_capacity"
+)
 EXTENDED_RESOURCES = gate("DRAExtendedResource")
 BINDING_CONDITIONS = all_of("DRADeviceBindingConditions", gate("DRADeviceBindingConditions"), DEVICE_STATUS)
 DEVICE_HEALTH = all_of(
