@@ -1,0 +1,77 @@
+schemaVersion: 1
+issues:
+  - id: kubernetes/kubernetes#131617
+    summary: a claim made again under its old name is taken for the old one, so the pod gets the old claim's devices
+    link: https://github.com/kubernetes/kubernetes/pull/131617
+    component: kubelet
+    since: "1.32"
+    fixedIn: ["1.34.0"]
+    behaviours: [NODE-15]
+    failsWith: started before the old claim was unprepared
+
+  - id: kubernetes/kubernetes#135901
+    summary: the claims that a pod lists after an already prepared one are never prepared
+    link: https://github.com/kubernetes/kubernetes/issues/135901
+    component: kubelet
+    since: "1.34"
+    fixedIn: ["1.34.4", "1.35.1"]
+    behaviours: ["NODE-16[*prepared_fresh]"]
+    failsWith: cannot start.*unable to get claim info
+
+  - id: kubernetes/kubernetes#131957
+    summary: a pod whose driver never registered cannot be deleted
+    link: https://github.com/kubernetes/kubernetes/issues/131957
+    component: kubelet
+    since: "1.32"
+    fixedIn: ["1.34.0"]
+    behaviours: [NODE-32]
+    failsWith: for Pod pod-1 to be gone
+
+  - id: kubernetes/kubernetes#140274
+    summary: each further prepare of a claim adds its CDI devices to the container once more
+    link: https://github.com/kubernetes/kubernetes/pull/140274
+    component: kubelet
+    since: "1.32"
+    behaviours: [NODE-33]
+    failsWith: not one CDI device for each device
+
+  - id: kubernetes/kubernetes#140212
+    summary: deleting a pod that never started unprepares a claim that a running pod uses
+    link: https://github.com/kubernetes/kubernetes/issues/140212
+    component: kubelet
+    since: "1.32"
+    behaviours: ["NODE-34[*_used]"]
+    failsWith: the claim was unprepared under a running pod
+
+  # From 1.34 the kubelet checks all claims before it notes the pod on any, so their order no longer helps.
+  - id: kubernetes/kubernetes#140212
+    summary: deleting a pod that never started unprepares a claim in use, even one that it lists first
+    link: https://github.com/kubernetes/kubernetes/issues/140212
+    component: kubelet
+    since: "1.34"
+    behaviours: ["NODE-34[*used_missing]"]
+    failsWith: the claim was unprepared under a running pod
+
+  - id: kubernetes/kubernetes#140527
+    summary: a pod starts on a claim that is being unprepared, and loses its devices
+    link: https://github.com/kubernetes/kubernetes/issues/140527
+    component: kubelet
+    since: "1.32"
+    behaviours: [NODE-35]
+    failsWith: started while its claim was being unprepared
+
+  - id: health-ignores-the-request
+    summary: a container that names one request shows the health of all devices of the claim
+    component: kubelet
+    since: "1.34"
+    behaviours: [HEALTH-04]
+    failsWith: the container shows a device that it does not have
+    foundByUs: true
+
+  - id: health-needs-the-claims-own-name
+    summary: health is looked up by the pod's name for a claim, so it is missing for generated and aliased claims
+    component: kubelet
+    since: "1.34"
+    behaviours: [HEALTH-05]
+    failsWith: for Pod pod-1 to show its device as Healthy
+    foundByUs: true

@@ -1,0 +1,1 @@
+"""What drivers report about allocated devices in the status of claims (KEP-4817)."""

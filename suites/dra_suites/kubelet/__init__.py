@@ -1,0 +1,1 @@
+"""How the kubelet finds drivers and has claims prepared and unprepared."""

@@ -1,0 +1,103 @@
+"""Steps that the kubelet's tests share."""
+
+import contextlib
+import threading
+
+import pytest
+
+from dra_api.errors import NotFoundError
+from dra_conformance.testing import container, count, devices, dig, timeouts
+
+PREPARE_FAILED = "FailedPrepareDynamicResources"
+_NUDGE_SECONDS = 1
+
+
+@contextlib.contextmanager
+def nudging(pod):
+    """Have the kubelet retry the pod every second. Left alone, it would take up to a minute and a half."""
+    done = threading.Event()
+
+    def nudge():
+        with contextlib.suppress(NotFoundError):
+            pod.nudge()
+            while not done.wait(_NUDGE_SECONDS):
+                pod.nudge()
+
+    thread = threading.Thread(target=nudge)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+nudged_and_not = pytest.mark.parametrize(
+    "retrying",
+    [
+        pytest.param(nudging, id="nudged"),
+        pytest.param(contextlib.nullcontext, id="unprompted", marks=pytest.mark.slow),
+    ],
+)
+
+
+@contextlib.contextmanager
+def kubelet_down(scenario, *plugins):
+    """The kubelet is stopped for the block. Afterwards it is back, and has registered the plugins again."""
+    scenario.kubelet.stop()
+    marks = [plugin.mark() for plugin in plugins]
+    yield
+    scenario.kubelet.start()
+    for plugin, mark in zip(plugins, marks, strict=True):
+        plugin.wait_call("notify_registration", after=mark)
+
+
+def restart_kubelet(scenario, *plugins):
+    with kubelet_down(scenario, *plugins):
+        pass
+
+
+def start_two_drivers(scenario, **config):
+    """Both plugins, and a claim for a device of each."""
+    names = (scenario.driver, scenario.driver_named("nic"))
+    plugins = [scenario.add_driver(devices(2), name=name, **config) for name in names]
+    for plugin in plugins:
+        plugin.start(wait=False)
+    claims = [scenario.claim(any=count(1, of=scenario.device_class(driver=name))) for name in names]
+    for plugin in plugins:
+        plugin.wait_registered()
+    return plugins, claims
+
+
+def running_pod(scenario, *claims, **arguments):
+    pod = scenario.pod(*claims, **arguments)
+    pod.wait_running()
+    return pod
+
+
+def finishing_pod(scenario, *claims):
+    """Its container exits with success as soon as it has started."""
+    return scenario.pod(*claims, containers={"main": container(*claims, exit_code=0)})
+
+
+def has_started(pod):
+    return any(each.get("containerID") for each in pod.get("status.containerStatuses", ()))
+
+
+def assert_starts(pod):
+    """Like `wait_running`, but ends as soon as the kubelet cannot set the container up."""
+    __tracebackhide__ = True
+
+    def running(obj):
+        for status in dig(obj, "status.containerStatuses", ()):
+            waiting = dig(status, "state.waiting", {})
+            if waiting.get("reason", "").endswith("Error"):
+                raise AssertionError(f"{pod!r} cannot start: {waiting['reason']}: {waiting.get('message')}")
+        return dig(obj, "status.phase") == "Running"
+
+    pod.wait("to be Running", running, within=timeouts.POD_START)
+
+
+def claims_in(pod, container="main"):
+    """The UIDs of the claims whose devices the container has."""
+    return {each.claim_uid for each in pod.devices(container)}

@@ -1,0 +1,1 @@
+"""What a driver publishes, and how it keeps it so."""
