@@ -1,0 +1,100 @@
+"""Plants each fault in turn, and shows which test of the suite catches it. Fails if one survives."""
+
+import argparse
+import contextlib
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import msgspec
+
+from dra_conformance import backends, flavors
+from dra_conformance.backends.base import Role, Setup
+from dra_conformance.reports.files import read_report
+from dra_conformance.reports.model import Outcome
+from tests.mutants import lent_cluster
+from tests.mutants.planting import copy_source, load_faults, planted
+
+SUITES = Path(importlib.util.find_spec("dra_suites").origin).parent
+
+
+def judge(ids, flavor, *options, cluster=None):
+    """The verdicts on these behaviours, with the reference as target."""
+    environment = {"DRA_CONFORMANCE_PATIENCE": "0.5", **os.environ}
+    if cluster:
+        environment[lent_cluster.VARIABLE] = msgspec.json.encode(cluster.description).decode()
+        options += ("-p", lent_cluster.__name__)
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "pytest", SUITES, "-p", "no:cacheprovider", "-k", " or ".join(ids)]
+        command += [
+            "--dra-target=reference",
+            f"--dra-flavor={flavor}",
+            f"--dra-report-dir={folder}",
+            *options,
+        ]
+        run = subprocess.run(command, env=environment, capture_output=True, text=True)
+        reports = list(Path(folder).glob("*/report.json"))
+        if not reports:
+            raise SystemExit(f"the run of {', '.join(ids)} gave no report:\n{run.stdout[-2000:]}{run.stderr}")
+        return read_report(reports[0]).behaviours
+
+
+def hold_without_faults(faults):
+    """A test that fails anyway, or does not run, would prove nothing."""
+    for flavor in dict.fromkeys(fault.flavor for fault in faults):
+        ids = {id for fault in faults if fault.flavor == flavor for id in fault.suspects}
+        verdicts = judge(sorted(ids), flavor, "-n", str(min(len(ids), 6)) if len(ids) > 3 else "0")
+        held = {each.id for each in verdicts if each.outcome in (Outcome.PASSED, Outcome.KNOWN_ISSUE)}
+        if ids - held:
+            reasons = "".join(f"\n  {each.id}: {each.reason}" for each in verdicts if each.id not in held)
+            raise SystemExit(f"with no fault planted, {', '.join(sorted(ids - held))} did not hold{reasons}")
+
+
+def hunt(faults):
+    """Returns the survivors. Faults in the reference share a cluster, on which only it is restarted."""
+    survivors = []
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as resources:
+        copy_source(Path(name))
+        os.environ["PYTHONPATH"] = name
+        shared = None
+        for fault in faults:
+            shares = fault.flavor == "all-on" and fault.file.startswith("dra_reference/")
+            if shares and shared is None:
+                setup = Setup(flavors.load("all-on"), target="reference")
+                shared = resources.enter_context(backends.start(setup))
+            with planted(fault, Path(name)):
+                for role in (Role.SCHEDULER, Role.EVICTION) if shares else ():
+                    shared.kill(role)
+                    shared.start(role)
+                verdicts = judge(fault.suspects, fault.flavor, "-x", cluster=shared if shares else None)
+            if catch := next((each for each in verdicts if each.outcome is Outcome.FAILED), None):
+                print(f"{catch.id:<10} {fault.name}\n{'':<10}   {catch.reason[:95]}", flush=True)
+            else:
+                seen = ", ".join(f"{each.id} {each.outcome} {each.reason}".strip() for each in verdicts)
+                print(f"{'SURVIVED':<10} {fault.name}\n{'':<10}   {seen}", flush=True)
+                survivors.append(fault.name)
+    return survivors
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.mutants", description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the faults whose name or file holds one of these")
+    parser.add_argument("--jobs", type=int, default=3, help="faults at once (default: 3)")
+    args = parser.parse_args()
+    faults = [f for f in load_faults() if any(word in f"{f.name} {f.file}" for word in args.words or [""])]
+    if not faults:
+        parser.error("no fault matches; they are in tests/mutants/faults")
+    hold_without_faults(faults)
+    lanes = [faults[start :: args.jobs] for start in range(min(args.jobs, len(faults)))]
+    with ProcessPoolExecutor(len(lanes)) as pool:
+        survivors = [name for names in pool.map(hunt, lanes) for name in names]
+    print(f"\n{len(faults) - len(survivors)} of {len(faults)} faults were caught")
+    return 1 if survivors else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,53 @@
+- name: config for a parent request is not applied to its alternative
+  file: dra_driver/cdi.py
+  old: names = {result.request, result.request.partition("/")[0]}
+  new: names = {result.request}
+  suspects: [PRIO-07]
+
+- name: class and claim config are mixed up
+  file: dra_driver/cdi.py
+  old: (config.source, config.opaque.driver) == (source, driver)
+  new: config.opaque.driver == driver
+  suspects: [CLAIM-07]
+
+- name: prepare is not idempotent
+  file: dra_driver/cdi.py
+  old: "        path = self._path(claim_uid)\n"
+  new: "        path = self._path(claim_uid)\n        path.touch(exist_ok=False)\n"
+  suspects: [NODE-19, NODE-20]
+
+- name: unprepare leaves the claim prepared
+  file: dra_driver/cdi.py
+  old: self._path(claim_uid).unlink(missing_ok=True)
+  new: pass
+  suspects: [NODE-12]
+
+- name: a deleted slice is not published again
+  file: dra_driver/publisher.py
+  old: "lambda old, new: self._changed.set()"
+  new: "lambda old, new: new and self._changed.set()"
+  suspects: [SLICE-06]
+
+- name: a slice is not owned by its node
+  file: dra_driver/publisher.py
+  old: '[self._owner()] if "nodeName" in spec else []'
+  new: "[]"
+  suspects: [SLICE-01]
+
+- name: conversion to v1beta1 loses tolerations
+  file: dra_api/conversion.py
+  old: '| (request.get("exactly") or {})'
+  new: '| _without(request.get("exactly") or {}, "tolerations")'
+  suspects: [API-14]
+
+- name: device status is written without its network data
+  file: dra_driver/driver.py
+  old: '{"driver": driver, **entry}'
+  new: '{"driver": driver, **entry, "networkData": None}'
+  suspects: [STATUS-01]
+
+- name: every device is reported healthy
+  file: dra_driver/driver.py
+  old: health.setdefault(pool, {}).update(devices)
+  new: pass
+  suspects: [HEALTH-01]

@@ -1,0 +1,54 @@
+"""Faults are edits to a copy of the source, which then comes first on PYTHONPATH."""
+
+import contextlib
+import importlib.util
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from dra_api.documents import load_config
+
+PACKAGES = ("dra_api", "dra_driver", "dra_reference")
+
+
+class Fault(msgspec.Struct, frozen=True):
+    name: str
+    file: str
+    old: str
+    new: str
+    suspects: tuple[str, ...]
+    """The behaviours that should catch it."""
+    flavor: str = "all-on"
+
+    def applied_to(self, source):
+        if source.count(self.old) != 1:
+            raise ValueError(f"{self.file} has changed, so that this fault no longer fits: {self.name}")
+        return source.replace(self.old, self.new)
+
+
+def load_faults():
+    files = sorted((Path(__file__).parent / "faults").glob("*.yaml"))
+    return [fault for path in files for fault in load_config(path, list[Fault])]
+
+
+def copy_source(folder):
+    for package in PACKAGES:
+        shutil.copytree(Path(importlib.util.find_spec(package).origin).parent, folder / package)
+
+
+@contextlib.contextmanager
+def planted(fault, folder):
+    path = folder / fault.file
+    original = path.read_text()
+
+    def write(text):
+        path.write_text(text)
+        # Python would take its cache for fresh after an edit of the same size within a second.
+        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+
+    write(fault.applied_to(original))
+    try:
+        yield
+    finally:
+        write(original)
