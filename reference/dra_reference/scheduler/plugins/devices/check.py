@@ -23,7 +23,7 @@ Users = Callable[[ResourceClaim], Collection[str]]
 
 
 class DeviceCheck(Check):
-    """A node scores by the ranks of the alternatives that it can serve."""
+    """A node scores by the ranks of the alternatives that it can serve, then by whether they are ready."""
 
     def __init__(
         self,
@@ -54,7 +54,8 @@ class DeviceCheck(Check):
             return
         self._findings = ledger.memory.findings(pending, list(self._pending))
         bound = self._findings.best_score(node_count)
-        self.best_score = self._allocator.best_score if bound is None else bound
+        self._ideal = _score(self._allocator.best_score, ready=True)
+        self.best_score = self._ideal if bound is None else bound
         # With two lists, a worse choice in the first can allow a much better one in the second.
         lists = sum(bool(each.first_available) for claim in pending for each in claim.spec.devices.requests)
         self._scores_only_fall = lists <= 1
@@ -74,8 +75,10 @@ class DeviceCheck(Check):
         if isinstance(found, Refusal):
             return self._refuse(name, found)
         self._placements[name] = found
-        self._findings.scores[name] = found.score if self._scores_only_fall else self._allocator.best_score
-        return found.score
+        results = (result for allocation in found.allocations for result in allocation.devices.results)
+        score = _score(found.score, ready=not any(result.binding_conditions for result in results))
+        self._findings.scores[name] = score if self._scores_only_fall else self._ideal
+        return score
 
     def reserve(self, node: Node) -> Reservation:
         writers = [
@@ -145,6 +148,11 @@ class _ClaimReservation(Reservation):
         return any(freed) or {
             uid for each in self._writers if each.allocation for uid in self._users(each.claim)
         }
+
+
+def _score(ranks: int, *, ready: bool) -> int:
+    """Devices without binding conditions are preferred (KEP-5007), but never at the cost of a rank."""
+    return 2 * ranks + ready
 
 
 def _stamped(allocation: Allocation) -> Allocation:

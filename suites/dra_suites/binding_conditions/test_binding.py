@@ -1,0 +1,161 @@
+from datetime import datetime
+from itertools import pairwise
+
+import pytest
+
+from dra_conformance.flavors import Scheduling
+from dra_conformance.testing import (
+    BINDING_CONDITIONS,
+    NO_SCHEDULE,
+    REFERENCE,
+    TAINTS,
+    behaviour,
+    device,
+    dig,
+    needing,
+    since,
+    taint,
+    timestamp,
+)
+
+ATTACHED, POWERED, FAILED = "dra.test/attached", "dra.test/powered", "dra.test/failed"
+TIMEOUT_SECONDS = 3
+
+
+def on_fabric(name, *conditions):
+    """A device that has to be attached first."""
+    fields = {"bindingConditions": list(conditions or [ATTACHED]), "bindingFailureConditions": [FAILED]}
+    return device(name, fields=fields)
+
+
+def report(claim, *conditions):
+    """Set these conditions to True on the claim's one device, as its driver would."""
+    (result,) = claim.results()
+    status = {key: result[key] for key in ("driver", "pool", "device")}
+    status["conditions"] = [
+        {"type": each, "status": "True", "reason": "Tested", "message": "", "lastTransitionTime": timestamp()}
+        for each in conditions
+    ]
+    claim.patch({"status": {"devices": [status]}}, "status")
+
+
+def wait_allocated_afresh(claim):
+    claim.wait(
+        "to be allocated afresh", lambda obj: dig(obj, "status.allocation") and not dig(obj, "status.devices")
+    )
+
+
+def first_deallocation(scenario, claim):
+    def found():
+        for old, new in pairwise(claim.changes()):
+            if dig(old.state, "status.allocation") and not dig(new.state, "status.allocation"):
+                return new
+        return None
+
+    return scenario.wait(f"{claim!r} to be deallocated", found)
+
+
+@behaviour("BIND-01", needs=[BINDING_CONDITIONS])
+@pytest.mark.parametrize("plain_pool", ["a-first", "z-last"])
+def test_a_device_that_is_ready_is_preferred(scenario, plain_pool):
+    """A device without binding conditions is preferred over one that has them."""
+    scenario.publish([on_fabric("remote")], pool="middle")
+    scenario.publish([device("local")], pool=plain_pool)
+    claim = scenario.claim()
+
+    pod = scenario.pod(claim)
+
+    claim.wait_allocated()
+    assert claim.allocated_devices() == ["local"]
+    pod.wait_scheduled()
+
+
+@behaviour("BIND-01", needs=[BINDING_CONDITIONS, REFERENCE])
+@pytest.mark.parametrize("plain_node", [0, 1])
+def test_a_node_whose_device_is_ready_is_preferred(scenario, plain_node):
+    """A device without binding conditions is preferred over one that has them."""
+    nodes = scenario.nodes(2)
+    scenario.publish([on_fabric("remote")], on=nodes[1 - plain_node])
+    scenario.publish([device("local")], on=nodes[plain_node])
+
+    assert scenario.pod(scenario.claim()).wait_scheduled() == nodes[plain_node]
+
+
+@behaviour("BIND-02", needs=[BINDING_CONDITIONS])
+def test_the_pod_is_bound_only_once_all_conditions_are_true(scenario):
+    """The allocation records the device's conditions and a time; the pod is bound only once they are True."""
+    scenario.publish([on_fabric("remote", ATTACHED, POWERED)])
+    claim = scenario.claim()
+    pod = scenario.pod(claim)
+
+    allocation = claim.wait_allocated()
+
+    (result,) = allocation["devices"]["results"]
+    assert result["bindingConditions"] == [ATTACHED, POWERED]
+    assert result["bindingFailureConditions"] == [FAILED]
+    assert "allocationTimestamp" in allocation
+    report(claim, ATTACHED)
+    scenario.settle(again=True)
+    assert pod.node is None
+
+    report(claim, ATTACHED, POWERED)
+
+    pod.wait_scheduled()
+
+
+@behaviour("BIND-03", needs=[BINDING_CONDITIONS])
+def test_a_failure_condition_leads_to_a_fresh_allocation(scenario):
+    """When a failure condition turns True, allocation and device status are cleared and made afresh."""
+    scenario.publish([on_fabric("remote")])
+    claim = scenario.claim()
+    pod = scenario.pod(claim)
+    claim.wait_allocated()
+
+    report(claim, FAILED)
+
+    assert not dig(first_deallocation(scenario, claim).state, "status.devices")
+    wait_allocated_afresh(claim)
+    assert pod.node is None
+    report(claim, ATTACHED)
+    pod.wait_scheduled()
+
+
+@behaviour("BIND-04", needs=[BINDING_CONDITIONS])
+@pytest.mark.parametrize("how", [pytest.param("tainted", marks=needing(TAINTS)), "withdrawn"])
+def test_a_failed_device_that_was_put_aside_is_not_chosen_again(scenario, how):
+    """If the failed device has been tainted or withdrawn, the new allocation uses another node's device."""
+    pools = [scenario.publish([on_fabric("remote")], on=node) for node in scenario.nodes(2)]
+    claim = scenario.claim()
+    pod = scenario.pod(claim)
+    (result,) = claim.wait_allocated()["devices"]["results"]
+    failed, other = sorted(pools, key=lambda pool: pool.name != result["pool"])
+
+    if how == "tainted":
+        failed.set_taints("remote", taint(NO_SCHEDULE))
+    else:
+        failed.delete()
+    scenario.settle()
+    report(claim, FAILED)
+
+    wait_allocated_afresh(claim)
+    assert [each["pool"] for each in claim.results()] == [other.name]
+    report(claim, ATTACHED)
+    assert pod.wait_scheduled() == other.node
+
+
+@behaviour("BIND-05", needs=[BINDING_CONDITIONS, since("1.35")])
+@pytest.mark.slow
+@pytest.mark.disruptive(kubelets=(), scheduling=Scheduling(binding_timeout_seconds=TIMEOUT_SECONDS))
+def test_the_wait_for_conditions_ends_at_the_binding_timeout(scenario):
+    """A pod reports a binding timeout, and moves to a device that is ready if one has appeared."""
+    scenario.publish([on_fabric("remote")])
+    claim = scenario.claim()
+    pod = scenario.pod(claim)
+    allocated_at = datetime.fromisoformat(claim.wait_allocated()["allocationTimestamp"]).timestamp()
+
+    scenario.publish([device("local")])
+
+    pod.wait_event("FailedScheduling", "timeout")
+    assert first_deallocation(scenario, claim).time >= allocated_at + TIMEOUT_SECONDS
+    pod.wait_scheduled()
+    assert claim.allocated_devices() == ["local"]
