@@ -79,11 +79,12 @@ def _arguments() -> argparse.Namespace:
 
 def _conditions(rounds: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else platform.machine()
     gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     kubernetes = binaries.pinned_patch(flavors.load("all-on").kubernetes)
     return (
         f"Rounds: {rounds}. Kubernetes {kubernetes}, Python {platform.python_version()}, "
-        f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, {gigabytes:.0f} GiB."
+        f"{len(os.sched_getaffinity(0))} cores of {processor}, {gigabytes:.0f} GiB."
     )
 
 

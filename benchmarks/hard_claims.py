@@ -75,7 +75,7 @@ def _has_verdict(pod: Pod) -> bool:
 
 
 def _is_right(case: Case, results: list[dict]) -> bool:
-    """The expected alternatives, each with its count, no device twice, and the one selector or constraint met."""
+    """The expected alternatives with their counts, no device twice, and selector and constraint met."""
     (wanted,) = case.claims
     demands = {
         f"{request['name']}/{each['name']}" if "name" in each else request["name"]: each
