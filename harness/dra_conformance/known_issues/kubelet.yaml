@@ -60,18 +60,28 @@ issues:
     behaviours: [NODE-35]
     failsWith: started while its claim was being unprepared
 
+  # Only 1.34 made this a promise, so the test is skipped on the releases that break it.
+  - id: kubernetes/kubernetes#128696
+    summary: the slices of a killed driver stay for as long as its sockets do
+    link: https://github.com/kubernetes/kubernetes/issues/128696
+    component: kubelet
+    since: "1.32"
+    fixedIn: ["1.34.0"]
+    behaviours: [NODE-36]
+    failsWith: for ResourceSlice .* to be gone
+
+  # Upstream's main branch filters by request; the first release that does is not known.
   - id: health-ignores-the-request
     summary: a container that names one request shows the health of all devices of the claim
     component: kubelet
     since: "1.34"
     behaviours: [HEALTH-04]
     failsWith: the container shows a device that it does not have
-    foundByUs: true
 
-  - id: health-needs-the-claims-own-name
+  - id: kubernetes/kubernetes#134482
     summary: health is looked up by the pod's name for a claim, so it is missing for generated and aliased claims
+    link: https://github.com/kubernetes/kubernetes/pull/134875
     component: kubelet
     since: "1.34"
     behaviours: [HEALTH-05]
     failsWith: for Pod pod-1 to show its device as Healthy
-    foundByUs: true
