@@ -47,8 +47,8 @@ def etcd(site: Site) -> list[str]:
         f"--initial-advertise-peer-urls={peers}",
         f"--initial-cluster=default={peers}",
         "--unsafe-no-fsync",
-        "--heartbeat-interval=10",
-        "--election-timeout=50",
+        "--heartbeat-interval=50",
+        "--election-timeout=250",
         "--logger=zap",
         "--log-level=error",
     ]
