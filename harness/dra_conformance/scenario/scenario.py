@@ -15,6 +15,7 @@ from dra_conformance.backends.base import RUN_LABEL, Ability, Cluster, Role
 from dra_conformance.behaviours import Behaviour
 from dra_conformance.history import Change
 from dra_conformance.scenario import evidence
+from dra_conformance.scenario.authorizer_lag import nudging_forbidden_pods
 from dra_conformance.scenario.builders import api_name, present
 from dra_conformance.scenario.canaries import Canaries, is_canary
 from dra_conformance.scenario.drivers import Drivers
@@ -51,6 +52,8 @@ class Scenario(Resources):
         if self._needs(needs.OWN_KUBELET):
             self.kubelet = self._exit.enter_context(cast("LocalCluster", self.cluster).own_kubelet())
             self._nodes.names.append(self.kubelet.node)
+        if self._needs(needs.DRIVER):
+            self._exit.enter_context(nudging_forbidden_pods(self._stage))
         return self
 
     def __exit__(self, *exception: object) -> None:
