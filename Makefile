@@ -4,6 +4,9 @@ UV ?= uv
 # Added to the command of `run`, `test`, `mutants` and `bench`, as in: make run ARGS="-m taints"
 ARGS ?=
 
+# Each test worker would compile every module anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := $(VENV)/bin
 RUN_TOOLS := $(VENV)/.run-installed
 DEV_TOOLS := $(VENV)/.dev-installed
@@ -64,10 +67,10 @@ $(BIN)/pip:
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 $(RUN_TOOLS): pyproject.toml requirements/run.txt | $(BIN)/pip
-	$(PIP_INSTALL) --no-compile --require-hashes -r requirements/run.txt
+	$(PIP_INSTALL) --require-hashes -r requirements/run.txt
 	$(PIP_INSTALL) --no-deps --no-build-isolation --editable .
 	@touch $@
 
 $(DEV_TOOLS): requirements/dev.txt $(RUN_TOOLS)
-	$(PIP_INSTALL) --no-compile --require-hashes -r requirements/dev.txt
+	$(PIP_INSTALL) --require-hashes -r requirements/dev.txt
 	@touch $@

@@ -19,6 +19,7 @@ if [[ $# -gt 0 && $1 != -* ]]; then
     shift
 fi
 
+unset PYTHONDONTWRITEBYTECODE # Each test worker would compile every module anew.
 root=$(cd "$(dirname "$0")/.." && pwd)
 make --silent -C "$root" install VENV=.venv
 tool=$root/.venv/bin/dra-conformance

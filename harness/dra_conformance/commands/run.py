@@ -79,16 +79,18 @@ def run(args: argparse.Namespace) -> int:
             print_summary(reports, console)
             hint = f"Results are in {args.report_dir}; `dra-conformance report` makes a web page of them."
             console.print(Text(hint, "dim"), soft_wrap=True)
-    status = overall_status(statuses)
+    status = overall_status(statuses, reports)
     if status is ExitStatus.NOTHING_JUDGED:
         console.print("Nothing was judged: no test was selected, or every one was skipped.", soft_wrap=True)
     return status
 
 
-def overall_status(statuses: Sequence[int]) -> ExitStatus:
-    if ExitStatus.FAILED in statuses:
-        return ExitStatus.FAILED
-    return ExitStatus.OK if ExitStatus.OK in statuses else ExitStatus.NOTHING_JUDGED
+def overall_status(statuses: Sequence[int], reports: Sequence[Report]) -> ExitStatus:
+    """A flavor that judged nothing is no failure, unless it had promised to."""
+    if set(statuses) == {ExitStatus.NOTHING_JUDGED}:
+        return ExitStatus.NOTHING_JUDGED
+    failed = ExitStatus.FAILED in statuses or any(report.problems for report in reports)
+    return ExitStatus.FAILED if failed else ExitStatus.OK
 
 
 def _workers(text: str) -> int:

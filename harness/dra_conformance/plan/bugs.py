@@ -72,11 +72,13 @@ def sightings(issue: KnownIssue, reports: Iterable[Report]) -> tuple[list[str], 
     seen: set[str] = set()
     passed: set[str] = set()
     ids = _behaviour_ids(issue)
+    in_controller_manager = issue.component == "device-taint-eviction-controller"
+    program = "kube-controller-manager" if in_controller_manager else issue.component
     for report in reports:
         versions = {
             component.version.removeprefix("v")
             for name, component in report.components.items()
-            if name.partition("/")[0] == issue.component
+            if name.partition("/")[0] == program
         }
         verdicts = [verdict for verdict in report.behaviours if verdict.id in ids]
         outcomes = [outcome for verdict in verdicts for outcome in _outcomes(issue, verdict)]

@@ -77,9 +77,10 @@ def _named(result: dict[str, Any], run: str) -> dict[str, Any]:
         {"name": "parentSuite", "value": run},
         *({"name": "suite", "value": each} for each in features),
     ]
+    parameters = [each for each in result.get("parameters", ()) if each["name"] != "run"]
     return result | {
         "historyId": f"{run}/{result.get('historyId', '')}",
-        "parameters": [{"name": "run", "value": run}, *result.get("parameters", ())],
+        "parameters": [{"name": "run", "value": run}, *parameters],
         "labels": labels,
     }
 
