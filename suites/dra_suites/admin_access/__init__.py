@@ -1,0 +1,1 @@
+"""Claims that reach devices whoever is using them."""

@@ -1,0 +1,117 @@
+"""A driver's token names its node, which lets an admission policy keep it to that node's slices."""
+
+import contextlib
+import copy
+import json
+
+import pytest
+
+from dra_api.client import Client
+from dra_api.errors import ApiError
+from dra_conformance.testing import NODE_OBJECTS, behaviour, devices, kinds, labelled, rejected
+
+RBAC = "rbac.authorization.k8s.io"
+REFUSAL = "a driver may change only the slices of its node"
+
+
+def policy(account):
+    slices = {"apiGroups": [kinds.SLICE.group], "apiVersions": ["*"], "resources": [kinds.SLICE.plural]}
+    own_node = "request.userInfo.extra['authentication.kubernetes.io/node-name'][0]"
+    check = f"[object, oldObject].all(slice, slice == null || slice.spec.?nodeName.orValue('') == {own_node})"
+    return {
+        "matchConstraints": {"resourceRules": [slices | {"operations": ["CREATE", "UPDATE", "DELETE"]}]},
+        "matchConditions": [
+            {"name": "driver", "expression": f"request.userInfo.username == {json.dumps(account)}"}
+        ],
+        "validations": [{"expression": check, "message": REFUSAL, "reason": "Forbidden"}],
+    }
+
+
+def client_of_pod(scenario, pod):
+    """With the token that the kubelet would mount into the pod, and no other credential."""
+    accounts = scenario.api(kinds.SERVICE_ACCOUNT)
+    request = {
+        "spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": pod.name, "uid": pod.uid}}
+    }
+    answer = accounts.client.request("POST", accounts.path("default", "token"), request).json()
+    configuration = copy.copy(accounts.client.configuration)
+    configuration.cert_file = configuration.key_file = configuration.refresh_api_key_hook = None
+    configuration.api_key = {}
+    return Client(configuration, headers={"Authorization": f"Bearer {answer['status']['token']}"})
+
+
+@pytest.fixture
+def drivers_slices(scenario):
+    """As a driver on the scenario's first node reaches them: allowed by RBAC, limited by the policy."""
+    rule = {"apiGroups": [kinds.SLICE.group], "resources": [kinds.SLICE.plural], "verbs": ["*"]}
+    role = scenario.create(kinds.CLUSTER_ROLE, {"rules": [rule]})
+    binding = {
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role.name},
+        "subjects": [{"kind": "ServiceAccount", "namespace": scenario.namespace, "name": "default"}],
+    }
+    scenario.create(kinds.CLUSTER_ROLE_BINDING, binding)
+    account = f"system:serviceaccount:{scenario.namespace}:default"
+    limit = scenario.create(kinds.ADMISSION_POLICY, {"spec": policy(account)})
+    scenario.create(
+        kinds.ADMISSION_POLICY_BINDING, {"spec": {"policyName": limit.name, "validationActions": ["Deny"]}}
+    )
+    pod = scenario.pod(node=scenario.node, serviceAccountName="default")
+
+    with contextlib.closing(client_of_pod(scenario, pod)) as client:
+        slices = client.resource(kinds.SLICE)
+
+        def in_force():
+            try:
+                slices.create(new_slice(scenario, nodeName="elsewhere"), dryRun="All")
+            except ApiError as error:
+                return REFUSAL in error.message
+            return False
+
+        scenario.wait("the policy to be in force", in_force)
+        yield slices
+
+
+def new_slice(scenario, **place):
+    return {
+        "metadata": {"name": scenario.name, "labels": scenario.labels},
+        "spec": scenario.slice_spec(**place),
+    }
+
+
+def add_device(obj):
+    obj["spec"]["devices"] = devices(1)
+
+
+def only_an_admin_may_write(scenario, drivers_slices, **place):
+    with rejected(REFUSAL, status=403):
+        drivers_slices.create(new_slice(scenario, **place), dryRun="All")
+    made = scenario.create(kinds.SLICE, new_slice(scenario, **place))
+    with rejected(REFUSAL, status=403):
+        drivers_slices.update(made.name, add_device)
+    with rejected(REFUSAL, status=403):
+        drivers_slices.delete(made.name)
+    assert made.get("spec") == made.created["spec"]
+
+    made.update(add_device)
+    made.delete()
+
+
+@behaviour("AUTHZ-01", needs=[NODE_OBJECTS])
+def test_a_driver_writes_only_the_slices_of_its_node(scenario, drivers_slices):
+    """Under a policy on the node in its token, a driver can write its node's slices and no other node's."""
+    own, other = scenario.nodes(2)
+
+    made = scenario.adopt(kinds.SLICE, drivers_slices.create(new_slice(scenario, nodeName=own)))
+    drivers_slices.update(made.name, add_device)
+    assert made.get("spec.devices") == devices(1)
+    drivers_slices.delete(made.name)
+    assert not made.exists()
+
+    only_an_admin_may_write(scenario, drivers_slices, nodeName=other)
+
+
+@behaviour("AUTHZ-02", needs=[NODE_OBJECTS])
+def test_a_driver_does_not_write_slices_without_a_node(scenario, drivers_slices):
+    """Under that policy, a driver cannot create, update or delete a slice that belongs to no node."""
+    only_an_admin_may_write(scenario, drivers_slices, allNodes=True)
+    only_an_admin_may_write(scenario, drivers_slices, **labelled(rack=scenario.name))

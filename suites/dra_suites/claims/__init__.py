@@ -1,0 +1,1 @@
+"""The life of a claim: generated, allocated, reserved, released and counted."""
