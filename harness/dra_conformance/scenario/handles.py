@@ -9,7 +9,7 @@ from dra_api.errors import NotFoundError
 from dra_api.kinds import Json, Kind
 from dra_conformance import timeouts
 from dra_conformance.history import Change, condition, dig, revision
-from dra_conformance.scenario.builders import present
+from dra_conformance.scenario.builders import present, timestamp
 from dra_conformance.scenario.stage import Stage
 from dra_conformance.timeline import summary
 
@@ -175,6 +175,8 @@ class Claim(Template):
         result = {"request": request or first["name"], "driver": pool.driver, "pool": pool.name}
         result |= present(tolerations=dig(first, "exactly.tolerations")) | fields
         allocation: Json = {"devices": {"results": [result | {"device": name} for name in devices]}}
+        # With binding conditions on, kube-scheduler 1.34 cannot reserve an allocation that lacks this.
+        allocation["allocationTimestamp"] = timestamp()
         if pool.node:
             term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [pool.node]}]}
             allocation["nodeSelector"] = {"nodeSelectorTerms": [term]}
@@ -186,6 +188,8 @@ class Claim(Template):
         """Add consumers in the scheduler's place. For a bound pod, the claim controller may be faster."""
 
         def add(claim: Json) -> None:
+            if not dig(claim, "status.allocation") and not any(pod.exists() for pod in pods):
+                return  # So much faster that the pod has been evicted, and the claim freed.
             listed = claim["status"].setdefault("reservedFor", [])
             missing = [pod for pod in pods if pod.uid not in [consumer["uid"] for consumer in listed]]
             listed += [{"resource": "pods", "name": pod.name, "uid": pod.uid} for pod in missing]
