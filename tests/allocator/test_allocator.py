@@ -275,6 +275,11 @@ class TestBudgets:
         hold(inventory, claim("first", r=want()))
         assert given(allocate(inventory, claim(r=want()))) == Reason.TOO_FEW_DEVICES
 
+    def test_devices_with_different_room_are_not_interchangeable(self):
+        inventory = inventory_of([device("a", shareable("4")), device("b", shareable("6"))])
+        wanted = claim(x=want(memory="3"), y=want(memory="3"), z=want(memory="4"))
+        assert given(allocate(inventory, wanted)) == ["x=b", "y=b", "z=a"]
+
     def test_shares_fill_one_device_and_move_on(self):
         inventory = inventory_of([device("a", shareable("8Gi")), device("b", shareable("8Gi"))])
         results = [hold(inventory, claim(f"c{n}", r=want(memory="4Gi"))).devices.results[0] for n in range(3)]

@@ -238,6 +238,7 @@ def test_every_form_of_a_file_gives_the_same_answers(devices, examples, tmp_path
         ),
         ("explain trainig -f .", [], "did you mean training"),
         ("describe node/x -f .", [], "write rule/NAME or patch/NAME"),
+        ("explain", [None], "no objects in"),
         ("list -f nowhere.yaml", [], "nowhere.yaml"),
         ("list -f . --feature-gates DRADeviceTaints", [], "NAME=true"),
         ("list --kubeconfig nowhere", [], "cannot use kubeconfig nowhere"),

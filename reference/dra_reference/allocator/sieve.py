@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from dra_api.quantity import Quantity
 from dra_api.types import Selector
 from dra_reference.allocator.budgets import Amounts, affordable, consumption, nanos, qualified
 from dra_reference.allocator.inventory import Usage
@@ -13,6 +14,8 @@ from dra_reference.allocator.outcomes import Reason, Refusal
 from dra_reference.allocator.pools import Pool
 from dra_reference.cel import EvaluationError, compile_selector
 from dra_reference.taints import blocking_taints
+
+_Asked = tuple[tuple[str, Quantity], ...]
 
 
 class Stage(StrEnum):
@@ -40,7 +43,7 @@ class Fit(NamedTuple):
     comparable: Mask
     """They have every attribute that a constraint compares."""
     shares: dict[int, Amounts]
-    """What the option would take from each selected device that is shareable."""
+    """What the option would take from each shareable device."""
 
 
 def fit(pool: Pool, option: Option) -> Fit:
@@ -53,7 +56,8 @@ def in_use(fit: Fit, option: Option, usage: Usage) -> Mask:
         return 0
     if not fit.shares:
         return usage.taken
-    return usage.taken | mask_of(i for i, cost in fit.shares.items() if not affordable(cost, usage.left))
+    shared = members(fit.selected & usage.held & ~usage.taken)
+    return usage.taken | mask_of(index for index in shared if not affordable(fit.shares[index], usage.left))
 
 
 def starved(option: Option, usage: Usage) -> Mask:
@@ -81,13 +85,11 @@ def _fit(pool: Pool, option: Option) -> Fit:
     in_class, class_failed = _select(pool, option.device_class.spec.selectors, pool.usable)
     selected, request_failed = _select(pool, option.demand.selectors, in_class)
 
-    shares = {}
-    for index in members(selected if option.demand.capacity else selected & pool.shareable):
-        share = _share(pool, index, option)
-        if share is None:
-            selected &= ~(1 << index)
-        elif pool.shareable >> index & 1:
-            shares[index] = share
+    shares: dict[int, Amounts] = {}
+    asked = tuple(sorted(option.demand.capacity.requests.items())) if option.demand.capacity else ()
+    if selected and (asked or pool.shareable):
+        large_enough, shares = pool.remember(("shares", asked), lambda: _shares(pool, asked))
+        selected &= large_enough
 
     tainted = members(pool.tainted & selected)
     blocked = mask_of(
@@ -109,10 +111,18 @@ def _select(pool: Pool, selectors: Sequence[Selector], among: Mask) -> tuple[Mas
     return among, failed
 
 
-def _share(pool: Pool, index: int, option: Option) -> Amounts | None:
-    """What the option would consume of a device, or None if the device is too small even when empty."""
-    asked = option.demand.capacity.requests if option.demand.capacity else {}
-    requested = {qualified(name, pool.driver): nanos(amount) for name, amount in asked.items()}
+def _shares(pool: Pool, asked: _Asked) -> tuple[Mask, dict[int, Amounts]]:
+    """The devices that are large enough, and what the request takes from each that is shareable."""
+    every = ((index, _share(pool, index, asked)) for index in range(len(pool.devices)))
+    possible = {index: share for index, share in every if share is not None}
+    return mask_of(possible), {
+        index: share for index, share in possible.items() if pool.shareable >> index & 1
+    }
+
+
+def _share(pool: Pool, index: int, asked: _Asked) -> Amounts | None:
+    """None if the device is too small even when empty."""
+    requested = {qualified(name, pool.driver): nanos(amount) for name, amount in asked}
     share = {}
     for name, capacity in pool.devices[index].capacity.items():
         budget = pool.capacity(index, name)

@@ -12,7 +12,7 @@ from typing import Any
 
 from cel_expr_python import cel
 
-from dra_reference.cel.library import BUILT_IN, COMPARISONS, FUNCTIONS, MAP_INSERT
+from dra_reference.cel.library import BUILT_IN, COMPARISONS, FUNCTIONS, INTERNAL
 from dra_reference.cel.messages import ORDERED
 
 _EXTENSIONS = ("bindings", "lists", "optional", "sets", "two-var-comprehensions")
@@ -67,5 +67,5 @@ CHECKER = cel.NewEnv(
 RUNTIME = cel.NewEnv(
     config=_config([*_EXTENSIONS, "strings"]),
     variables={**_FIELDS, "device.capacity": _table(cel.Type.DYN)},
-    functions=_declare(FUNCTIONS | MAP_INSERT, runtime=True),
+    functions=_declare(FUNCTIONS | INTERNAL, runtime=True),
 )

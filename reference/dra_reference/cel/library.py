@@ -54,6 +54,10 @@ def _compare(left: Any, right: Any) -> int:
     return int(a > b) - int(a < b)
 
 
+def _refuse_literal(version: Any) -> bool:
+    raise ValueError(f'no such overload: compare a version with a version, as in semver("{version.text}")')
+
+
 def _as_integer(value: Any) -> int:
     amount = _amount(value)
     if amount.denominator != 1 or not -(2**63) <= amount < 2**63:
@@ -129,11 +133,14 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "string.findAll(string,int) list<string>": _find_all,
 }
 
-# `transformMap` expands to this function, which the checker knows and the runtime lacks.
-MAP_INSERT: dict[str, Callable[..., Any]] = {
-    f"cel.@mapInsert(map,{key},{value}) map": lambda entries, key, value: {**entries, key: value}
-    for key in ("string", "int")
-    for value in (*_PLAIN_TYPES, "list", "map", "Quantity")
+# `rewrites` calls the first. `transformMap` expands to the second, which the runtime lacks.
+INTERNAL: dict[str, Callable[..., Any]] = {
+    "@versionEqualsLiteral(Semver) bool": _refuse_literal,
+    **{
+        f"cel.@mapInsert(map,{key},{value}) map": lambda entries, key, value: {**entries, key: value}
+        for key in ("string", "int")
+        for value in (*_PLAIN_TYPES, "list", "map", "Quantity")
+    },
 }
 
 COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")

@@ -66,6 +66,7 @@ _POOL = _build_pool()
 ORDERED = f"{_PACKAGE}.Ordered"
 Ordered: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(ORDERED))
 """A quantity or a version at run time. The text is canonical, so CEL's own `==` is right."""
+Expression: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(f"{_PACKAGE}.Expr"))
 Envelope: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(f"{_PACKAGE}.Envelope"))
 """A serialized, type-checked expression."""
 

@@ -1,15 +1,14 @@
 """Follows the paths that an expression takes into `device`, such as `attributes`, a domain, a name.
 
-That tells what the selector reads, and finds the lookups of a domain. Kubernetes gives an empty map for an
-unknown domain where CEL gives an error, so those lookups are rewritten in place.
+That tells what the selector reads, and finds the places that `rewrites` must change.
 """
 
-import itertools
 from collections.abc import Mapping
 
 from dra_reference.cel.errors import CompileError
 from dra_reference.cel.messages import Expr, is_binding, kind_of, operands
 from dra_reference.cel.reads import OWN_DOMAIN, Reads
+from dra_reference.cel.rewrites import Rewriter
 
 Path = tuple[str, ...]
 Scope = Mapping[str, Path | None]
@@ -17,7 +16,6 @@ Scope = Mapping[str, Path | None]
 _TABLES = ("attributes", "capacity")
 _FIELDS = ("driver", *_TABLES, "allowMultipleAllocations")
 _OPTIONAL_LOOKUPS = ("_[?_]", "_?._")
-_UNUSED_IDS = 1_000_000
 
 
 def trace(root: Expr) -> Reads:
@@ -33,7 +31,7 @@ def trace(root: Expr) -> Reads:
 class _Tracer:
     def __init__(self) -> None:
         self.paths: set[Path] = set()
-        self._ids = itertools.count(_UNUSED_IDS)
+        self._rewrite = Rewriter()
 
     def read(self, expr: Expr, scope: Scope) -> None:
         """The value of `expr` is used, so all that lies under its path is read."""
@@ -54,6 +52,11 @@ class _Tracer:
             name, path = self._key(expr.call.args[0], scope), self._follow(expr.call.args[1], scope)
             if path is not None:
                 self.paths.add((*path, name) if name and len(path) == 2 else path[:3])
+        elif kind == "call" and expr.call.function == "_==_" and kind_of(expr.call.args[1]) == "constant":
+            if (path := self._follow(expr.call.args[0], scope)) is not None:
+                self.paths.add(path[:3])
+                if len(path) == 3 and path[0] == "attributes":
+                    self._rewrite.refuse_version(expr)
         elif kind == "loop":
             self._read_loop(expr.loop, scope)
         else:
@@ -78,7 +81,7 @@ class _Tracer:
             raise CompileError(f"a device has no field {key!r}, only {', '.join(_FIELDS)}")
         is_domain = len(path) == 1 and path[0] in _TABLES
         if is_domain:
-            self._default_to_empty(expr)
+            self._rewrite.default_to_empty(expr)
         if key is None or (key == OWN_DOMAIN and not is_domain):
             self.paths.add(path[:3])
             return None
@@ -93,21 +96,3 @@ class _Tracer:
             self.read(part, scope)
         for part in (loop.condition, loop.step, loop.result):
             self.read(part, inner)
-
-    def _default_to_empty(self, expr: Expr) -> None:
-        """`table[domain]` becomes `table[?domain].orValue({})`, and likewise the other forms of lookup."""
-
-        def node(**fields: object) -> Expr:
-            return type(expr)(id=next(self._ids), **fields)
-
-        selects = kind_of(expr) == "select"
-        args = (
-            [expr.select.operand, node(constant={"string": expr.select.field})] if selects else expr.call.args
-        )
-        lookup = node(call={"function": "_[?_]", "args": list(args)})
-        rewritten = node(call={"function": "orValue", "target": lookup, "args": [node(map={})]})
-        if selects and expr.select.test_only:
-            rewritten = node(constant={"bool": True})
-        elif not selects and expr.call.function in _OPTIONAL_LOOKUPS:
-            rewritten = node(call={"function": "optional.of", "args": [rewritten]})
-        expr.CopyFrom(rewritten)

@@ -126,6 +126,8 @@ def _load(options: Namespace, also_read: Sequence[str], warn: Warn) -> _Input:
     _check_selectors(manifests, of_claims=options.command == "explain")
 
     files = from_files(manifests)
+    if options.filename and files == Objects() and not (manifests.skipped or manifests.namespaces):
+        raise InputError(f"no objects in {', '.join(options.filename)}; check whatever wrote the input")
     objects = overlay(cluster.read((*_ALWAYS_READ, *also_read), warn), files) if cluster else files
     state = State(objects, feature_gates, live=cluster is not None)
     return _Input(state, files, None if options.all_namespaces else namespace)
