@@ -77,3 +77,19 @@ behaviours:
     promise: A failure of the registration or service listener is reported to the driver's error handler.
     reason: That is a callback of the Go helper library for drivers, which no cluster takes part in.
     needs: [DynamicResourceAllocation]
+  - id: PRIO-36
+    promise: The claim controller's gauges have a label that singles out claims with a prioritized list.
+    reason: The KEP plans the label without naming it, no release on hand has one, and the reference has no claim controller.
+    needs: [DRAPrioritizedList]
+  - id: EXT-03
+    promise: A class can be asked for as `deviceclass.resource.kubernetes.io/<class>`, alone or beside its explicit name.
+    reason: &extended-from-135 It needs Kubernetes 1.35, on which the suite has not run, and the reference has no extended resources.
+    needs: [DRAExtendedResource]
+  - id: EXT-04
+    promise: Quota counts a device alike under its explicit, implicit and per-class names, and init containers reuse devices.
+    reason: *extended-from-135
+    needs: [DRAExtendedResource]
+  - id: EXT-10
+    promise: Once a node's device plugin is gone and offers none of a resource, DRA serves that name there.
+    reason: *extended-from-135
+    needs: [DRAExtendedResource]
