@@ -84,6 +84,21 @@ def has_started(pod):
     return any(each.get("containerID") for each in pod.get("status.containerStatuses", ()))
 
 
+def wait_tried(scenario, pod):
+    """Until the kubelet has started the pod, or has said that it cannot prepare its claims."""
+    __tracebackhide__ = True
+
+    def refused():
+        # A kubelet may see a pod before the Node authorizer does. That attempt never got to the claims.
+        failures = (event["message"] for event in pod.events() if event["reason"] == PREPARE_FAILED)
+        return any("is forbidden" not in message for message in failures)
+
+    with nudging(pod):
+        scenario.wait(
+            f"the kubelet to try {pod!r}", lambda: has_started(pod) or refused(), within=timeouts.POD_START
+        )
+
+
 def assert_starts(pod):
     """Like `wait_running`, but ends as soon as the kubelet cannot set the container up."""
     __tracebackhide__ = True

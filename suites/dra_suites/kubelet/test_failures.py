@@ -10,6 +10,7 @@ from dra_suites.kubelet.steps import (
     nudging,
     running_pod,
     start_two_drivers,
+    wait_tried,
 )
 
 both_kinds_of_error = pytest.mark.parametrize("in_response", [False, True], ids=["call_fails", "claim_fails"])
@@ -96,7 +97,7 @@ def test_a_pod_whose_driver_never_registered_can_be_deleted(scenario, other_clai
     claims = [scenario.claim()] if other_claim else []
     pod = scenario.pod(*claims, scenario.claim(nic=count(1, of=scenario.device_class(driver=absent.driver))))
     canary = running_pod(scenario, scenario.claim())
-    pod.wait_event(PREPARE_FAILED)
+    wait_tried(scenario, pod)
 
     try:
         pod.delete()

@@ -17,7 +17,7 @@ from dra_conformance.testing import (
     needing,
     since,
 )
-from dra_suites.kubelet.steps import PREPARE_FAILED, claims_in, has_started, nudging, running_pod
+from dra_suites.kubelet.steps import claims_in, has_started, nudging, running_pod, wait_tried
 
 
 @behaviour("NODE-11", needs=[DRIVER])
@@ -28,7 +28,7 @@ def test_a_bound_pod_waits_for_its_claim_to_be_allocated(scenario):
 
     pod = scenario.pod(claim, node=scenario.node)
 
-    pod.wait_event(PREPARE_FAILED)
+    wait_tried(scenario, pod)
     assert not has_started(pod)
     assert plugin.calls("prepare") == []
     claim.allocate(pool, "dev-0")

@@ -1,10 +1,11 @@
 """The kubelet counts the pods that use a claim. These are the ways in which that can go wrong."""
 
+import contextlib
+
 import pytest
 
 from dra_conformance.testing import DRIVER, OWN_KUBELET, RUNTIME, behaviour, devices, timeouts
 from dra_suites.kubelet.steps import (
-    PREPARE_FAILED,
     assert_starts,
     claims_in,
     finishing_pod,
@@ -13,6 +14,7 @@ from dra_suites.kubelet.steps import (
     restart_kubelet,
     running_pod,
     start_two_drivers,
+    wait_tried,
 )
 
 
@@ -43,10 +45,7 @@ def test_a_recreated_claim_waits_for_the_old_one(scenario, new_pod):
     new = scenario.claim("reused")
     pod = scenario.pod(new, name=new_pod)
 
-    scenario.wait(
-        f"the kubelet to try {pod!r}",
-        lambda: has_started(pod) or PREPARE_FAILED in [event["reason"] for event in pod.events()],
-    )
+    wait_tried(scenario, pod)
     assert not has_started(pod), "the pod started before the old claim was unprepared"
     plugin.resume()
     with nudging(pod):
@@ -101,6 +100,24 @@ def test_devices_are_passed_once_after_another_driver_failed(scenario):
     assert len(cdi_devices_of(scenario, pod)) == 2, "not one CDI device for each device"
 
 
+@behaviour("NODE-33", needs=[RUNTIME])
+def test_devices_are_passed_once_when_prepare_calls_overlap(scenario):
+    """Each CDI device is passed to a container once, however often its claim had to be prepared."""
+    plugin = scenario.start_driver(devices(1))
+    plugin.hold("prepare")
+    claim = scenario.claim()
+    pods = [scenario.pod(claim), scenario.pod(claim)]
+    plugin.wait_call("prepare", outcome="held")
+    with contextlib.suppress(AssertionError):  # A kubelet may make just one call for both.
+        scenario.wait("a second call", lambda: plugin.calls("prepare", outcome="held")[1:])
+
+    plugin.resume()
+
+    assert [len(cdi_devices_of(scenario, pod)) for pod in pods] == [1, 1], (
+        "not one CDI device for each device"
+    )
+
+
 @behaviour("NODE-34", needs=[DRIVER])
 @pytest.mark.parametrize("order", ["missing_used", "unallocated_used", "used_missing"])
 def test_a_pod_that_never_started_does_not_unprepare_anothers_claim(scenario, order):
@@ -109,7 +126,7 @@ def test_a_pod_that_never_started_does_not_unprepare_anothers_claim(scenario, or
     claims = {"used": scenario.claim(), "unallocated": scenario.claim(), "missing": "missing"}
     running_pod(scenario, claims["used"])
     stuck = scenario.pod(*(claims[each] for each in order.split("_")), node=scenario.node)
-    stuck.wait_event(PREPARE_FAILED)
+    wait_tried(scenario, stuck)
 
     stuck.delete()
     stuck.wait_gone()
@@ -132,7 +149,8 @@ def test_a_pod_waits_while_its_claim_is_being_unprepared(scenario, ending):
 
     pod = scenario.pod(claim)
     pod.wait_scheduled()
-    finishing_pod(scenario, scenario.claim()).wait_phase("Succeeded")  # A canary that takes longer.
+    with nudging(pod):
+        finishing_pod(scenario, scenario.claim()).wait_phase("Succeeded")  # A canary that takes longer.
 
     assert not has_started(pod), "the pod started while its claim was being unprepared"
     plugin.resume()
