@@ -1,0 +1,1 @@
+"""Eviction of pods from tainted devices, and the status of rules (KEP-5055)."""

@@ -1,0 +1,1 @@
+"""Device taints, tolerations and DeviceTaintRules at allocation time (KEP-5055)."""
