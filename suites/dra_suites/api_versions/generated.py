@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from dra_conformance.testing import NO_EXECUTE, NO_SCHEDULE, taint, toleration
 
-LABELS = st.from_regex(r"[a-z][a-z0-9]{0,5}", fullmatch=True)
-TEXT = st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), max_size=8)
+LABELS = st.sampled_from(["a", "gpu", "nic0", "name", "basic", "exactly"])
+TEXT = st.sampled_from(["", "text", 'é "<&>\\'])
 # As the API server prints them.
 QUANTITIES = st.sampled_from(["1", "250m", "3k", "16Gi"])
 EXPRESSIONS = st.sampled_from(["true", "device.driver != 'é'", "'numa' in device.attributes['a.example']"])

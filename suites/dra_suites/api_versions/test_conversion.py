@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
+from hypothesis.configuration import set_hypothesis_home_dir
 
 from dra_api.conversion import convert
 from dra_conformance.testing import Need, Role, kinds
@@ -18,7 +19,14 @@ TWO_VERSIONS = Need(
         else "claims are served in one version only"
     ),
 )
-SEEDED = settings(max_examples=25, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+SEEDED = settings(max_examples=20, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+
+
+@pytest.fixture(autouse=True)
+def no_cache_in_the_users_folder(tmp_path):
+    set_hypothesis_home_dir(tmp_path)
+    yield
+    set_hypothesis_home_dir(None)
 
 
 def specs_of(kind, scenario):

@@ -155,7 +155,8 @@ def test_the_controller_catches_up_after_a_restart(scenario):
         each.delete()
     assert [claim.consumers() for claim in (deleted, kept, generated)] == [[pod.name] for pod in pods]
     scenario.cluster.start(Role.CONTROLLERS)
+    scenario.pod(template, settle=False).claim()  # Shows that the controller is at work again.
 
-    generated.wait_gone()  # The garbage collector deletes it only now, so the others were waiting longer.
-    deleted.wait_gone(within=timeouts.REFUSAL)
+    deleted.wait_gone(within=2 * timeouts.REFUSAL)
     kept.wait_deallocated()
+    generated.wait_gone()

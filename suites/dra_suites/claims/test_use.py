@@ -20,6 +20,13 @@ def names(given):
     return [each.device for each in given]
 
 
+def start_sharing(scenario, claim, **arguments):
+    """Three pods, the first ahead of the others. Prepare calls that overlap are the subject of NODE-33."""
+    first = scenario.pod(claim, **arguments)
+    first.wait_running()
+    return [first, scenario.pod(claim, **arguments), scenario.pod(claim, **arguments)]
+
+
 @behaviour("CLAIM-01", needs=[DRIVER])
 def test_a_template_gives_the_pod_a_claim_of_its_own(scenario):
     """A pod that names a template gets a claim that it owns, and starts with the device."""
@@ -67,7 +74,7 @@ def test_pods_share_a_claim(scenario):
     scenario.start_driver(devices(3))
     claim = scenario.claim()
 
-    pods = [scenario.pod(claim) for _ in range(3)]
+    pods = start_sharing(scenario, claim)
 
     for pod in pods:
         pod.wait_running()
@@ -83,7 +90,7 @@ def test_containers_of_several_pods_share_a_claim(scenario):
     claim = scenario.claim()
     containers = {"first": container(claim), "second": container(claim)}
 
-    pods = [scenario.pod(claim, containers=containers) for _ in range(3)]
+    pods = start_sharing(scenario, claim, containers=containers)
 
     assert [names(pod.devices(name)) for pod in pods for name in containers] == [["dev-0"]] * 6
 
