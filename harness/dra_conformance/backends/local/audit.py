@@ -23,9 +23,6 @@ POLICY = {
     ],
 }
 
-# The garbage collector and the quota controller watch the metadata of whatever kinds are served.
-_WATCHER_OF_EVERYTHING = "/metadata-informers"
-
 
 class _Subject(msgspec.Struct, rename="camel"):
     resource: str = ""
@@ -47,5 +44,4 @@ def watched(log: Path, component: str, since: datetime.datetime) -> set[str]:
         if request.object_ref
         and request.request_received_timestamp >= since
         and request.user_agent.startswith(component)
-        and not request.user_agent.endswith(_WATCHER_OF_EVERYTHING)
     }

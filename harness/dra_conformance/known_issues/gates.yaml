@@ -1,0 +1,17 @@
+schemaVersion: 1
+issues:
+  - id: kubernetes/kubernetes#132927
+    summary: a claim's tolerations are stored although DRADeviceTaints is off
+    link: https://github.com/kubernetes/kubernetes/pull/132927
+    component: kube-apiserver
+    since: "1.33"
+    behaviours: ["GATE-07[tolerations_are_dropped]"]
+    failsWith: the tolerations were stored
+
+  - id: scheduler-waits-for-unserved-rules
+    summary: with DRADeviceTaints on and rules not served, the scheduler waits for them for ever
+    foundByUs: true
+    component: kube-scheduler
+    since: "1.33"
+    behaviours: [SKEW-17]
+    failsWith: for the scheduler to exit or to schedule

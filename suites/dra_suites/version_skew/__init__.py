@@ -1,0 +1,1 @@
+"""Components that differ in release or gates, and upgrades and rollbacks."""
