@@ -4,6 +4,7 @@ The `kubernetes` package supplies kubeconfig loading, credentials and the connec
 not used: they drop unknown fields and are too slow for large slices.
 """
 
+import time
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS = 10
 _POOL_SIZE = 64
+_CREDENTIALS_SECONDS = 1
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 Query = Mapping[str, str | int | None]
@@ -45,6 +47,7 @@ class Client:
         self.host: str = configuration.host.rstrip("/")
         self._headers = {"Accept": "application/json", "User-Agent": "dra-conformance", **(headers or {})}
         self._discovered: dict[str, list[Json]] = {}
+        self._credentials: tuple[dict[str, str], float] = {}, 0
 
     @classmethod
     def from_kubeconfig(
@@ -148,8 +151,12 @@ class Client:
 
     def credentials(self) -> dict[str, str]:
         """The headers that authenticate a request. A token that has expired is renewed first."""
-        settings: Mapping[str, Any] = self.configuration.auth_settings()
-        return {auth["key"]: auth["value"] for auth in settings.values()}
+        headers, fresh_until = self._credentials
+        if time.monotonic() >= fresh_until:  # Asking the kubeconfig loader costs half as much as a request.
+            settings: Mapping[str, Any] = self.configuration.auth_settings()
+            headers = {auth["key"]: auth["value"] for auth in settings.values()}
+            self._credentials = headers, time.monotonic() + _CREDENTIALS_SECONDS
+        return dict(headers)
 
     @cached_property
     def _pool(self) -> urllib3.PoolManager:
