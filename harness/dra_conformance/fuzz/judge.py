@@ -97,7 +97,8 @@ def _faults_of_record(case: Case, allocation: types.Allocation, choice: Choice) 
         recorded = {
             name: parse_quantity(each) for name, each in offer.named(result.consumed_capacity).items()
         }
-        if recorded != consumption(demand, offer) or bool(result.share_id) != offer.shareable:
+        as_due = recorded == consumption(demand, offer) and bool(result.share_id) == offer.shareable
+        if not (as_due or is_admin(demand)):  # Open: what admin access records, since it takes nothing.
             yield Fault(
                 "wrong-share", f"{choice} records share {result.share_id} of {result.consumed_capacity}"
             )

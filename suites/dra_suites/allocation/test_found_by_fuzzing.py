@@ -163,8 +163,11 @@ def test_a_capacity_has_one_name_with_or_without_the_domain(scenario, qualified_
 @behaviour("ALLOC-40", needs=[CONSUMABLE_CAPACITY])
 def test_all_waits_for_a_shareable_device_that_is_full(scenario):
     """A request for all devices with some capacity waits while one that is large enough is full."""
-    scenario.publish(devices(2, capacity={"memory": "8Gi"}, fields=SHAREABLE))
-    holder = hold(scenario, count(1, capacity={"memory": "8Gi"}))
+    pair = [
+        device(name, role=name, capacity={"memory": "8Gi"}, fields=SHAREABLE) for name in ("free", "full")
+    ]
+    scenario.publish(pair)
+    holder = hold(scenario, count(1, where(role="full"), capacity={"memory": "8Gi"}))
     claim = scenario.claim(gpu=every(capacity={"memory": "1Gi"}))
     pod = scenario.pod(claim)
 
@@ -172,7 +175,7 @@ def test_all_waits_for_a_shareable_device_that_is_full(scenario):
 
     holder.delete()
     pod.wait_scheduled()
-    assert sorted(claim.allocated_devices()) == ["dev-0", "dev-1"]
+    assert sorted(claim.allocated_devices()) == ["free", "full"]
 
 
 @behaviour("ALLOC-41", needs=[CONSUMABLE_CAPACITY, ADMIN_ACCESS])
