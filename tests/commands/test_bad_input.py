@@ -1,0 +1,43 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("rnu", "invalid choice: 'rnu'"),
+        ("run --flavor all-one", "unknown flavor 'all-one'; try all-on"),
+        ("run --flavor missing.yaml", "missing.yaml"),
+        ("run --target upstrem", "invalid choice: 'upstrem'"),
+        ("run -m taint", "unknown marker 'taint'; did you mean taints?"),
+        ("run --kubernetes latest", "'latest' is not a Kubernetes version"),
+        ("run --flavor v1beta2-only --kubernetes 1.32", "serves v1beta2, which 1.32"),
+        ("run -n many", "'many' is not a number of workers"),
+        ("run --bin-dir nowhere", "--bin-dir nowhere is not a folder"),
+        ("run --kubeconfig config", "--kubeconfig needs --backend existing"),
+        ("run --known-issues mine.yaml", "mine.yaml"),
+        ("run --report-dir /dev/null/x", "give another --report-dir"),
+        ("up --flavor nope", "unknown flavor 'nope'"),
+        ("plan --feature taints_", "there is no feature 'taints_'"),
+        ("plan --kep 1", "the plan has nothing on KEP-1"),
+        ("report", "dra-reports does not exist"),
+        ("report . --by release --format html", "--by needs --format markdown"),
+    ],
+)
+def test_one_line_and_status_2(command, tmp_path, arguments, message):
+    status, output, errors = command(*arguments.split())
+    assert (status, output) == (2, "")
+    (line,) = errors.splitlines()
+    assert message in line
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_copied_flavor_cannot_replace_the_results_of_its_original(command, tmp_path):
+    (tmp_path / "mine.yaml").write_text(command("flavors", "dra-off")[1])
+    assert command("flavors", "mine.yaml", "--format", "json") == command(
+        "flavors", "dra-off", "--format", "json"
+    )
+
+    status, _, errors = command("run", "--flavor", "dra-off", "--flavor", "mine.yaml")
+
+    assert status == 2
+    assert "both named dra-off" in errors

@@ -1,0 +1,36 @@
+"""Files that repeat what the code knows, and files that the tools wrote."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from dra_conformance import flavors
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_workflow_has_a_job_for_each_flavor():
+    workflow = yaml.safe_load((ROOT / ".github/workflows/conformance.yaml").read_text())
+    assert workflow["jobs"]["flavor"]["strategy"]["matrix"]["flavor"] == [
+        each.name for each in flavors.shipped()
+    ]
+
+
+@pytest.mark.parametrize("name", ["run", "dev"])
+def test_the_pins_meet_pyproject_and_name_no_host(name):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    text = (ROOT / "requirements" / f"{name}.txt").read_text()
+    pins = dict(re.findall(r"^([\w-]+)==(\S+)", text, re.MULTILINE))
+    for each in map(Requirement, project["dependencies"] + project["optional-dependencies"].get(name, [])):
+        assert pins[canonicalize_name(each.name)] in each.specifier, "run `make requirements`"
+    assert "://" not in text
+
+
+def test_the_committed_reports_name_no_local_path():
+    local = re.compile(r"(?<![\w.])/(?:home|root|tmp|Users|var|work)/")
+    assert [path for path in ROOT.glob("reports/**/report.json") if local.search(path.read_text())] == []
