@@ -13,6 +13,7 @@ import yaml
 
 from dra_api.kinds import CLAIM, NAMESPACE, NODE, POD, REFERENCE_RULE
 from dra_conformance import binaries
+from dra_reference.kubectl import live
 
 from .objects import DRIVER, claim, manifest, model, patch, pod, resource_slice, rule, template
 
@@ -158,3 +159,19 @@ def test_explain_agrees_with_the_scheduler(cluster, kubectl):
     patched = kubectl("devices list small")["devices"][2]
     assert (patched["driver"], patched["changes"][0]["source"]) == (DRIVER, "patch/fix")
     assert patched["heldBy"][0]["pods"] == ["second"]
+
+
+def test_reads_in_pages_and_keeps_to_the_namespace_of_the_context(cluster, devices, tmp_path, monkeypatch):
+    cluster.client.resource(NAMESPACE).create({"metadata": {"name": "paged"}})
+    create(cluster, "paged", *(claim(f"c{n}", count=30) for n in range(5)))
+    config = yaml.safe_load(Path(cluster.description.kubeconfig).read_text())
+    config["contexts"].append(
+        {"name": "mine", "context": config["contexts"][0]["context"] | {"namespace": "paged"}}
+    )
+    (tmp_path / "config").write_text(yaml.safe_dump(config))
+    monkeypatch.setattr(live, "_PAGE_SIZE", 2)
+
+    run = devices(f"explain --kubeconfig {tmp_path / 'config'} --context mine -o json")
+
+    assert [each["name"] for each in run.json["claims"]] == ["c0", "c1", "c2", "c3", "c4"]
+    cluster.client.resource(CLAIM, "paged").delete_collection()

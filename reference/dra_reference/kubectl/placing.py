@@ -109,7 +109,7 @@ class _Search(Check):
         self._deadline = time.monotonic() + _SEARCH_SECONDS
 
     def judge(self, node: Node) -> Unfit | int:
-        timeout = _SEARCH_SECONDS if time.monotonic() < self._deadline else _MOMENT
+        timeout = max(round(self._deadline - time.monotonic()), _MOMENT)
         outcome = self._allocator.allocate(node.metadata, timeout)
         if isinstance(outcome, Refusal):
             self.refusals.setdefault(outcome, []).append(node.metadata.name)
