@@ -93,3 +93,8 @@ behaviours:
     promise: Once a node's device plugin is gone and offers none of a resource, DRA serves that name there.
     reason: *extended-from-135
     needs: [DRAExtendedResource]
+  - id: SKEW-08
+    promise: Pods with extended resources outlast an upgrade, and their claims are cleaned up after a rollback.
+    reason: It needs two releases with extended resources, 1.34 and 1.35, and the suite has not run on 1.35.
+    needs: [DRAExtendedResource]
+    kep: 5004

@@ -125,7 +125,8 @@ class LocalKubelet:
         try:
             nodes.patch(self.node, {"status": status}, "status")
         except NotFoundError:
-            nodes.create({"metadata": {"name": self.node}, "status": status})
+            labels = {"kubernetes.io/hostname": self.node, "kubernetes.io/os": "linux"}
+            nodes.create({"metadata": {"name": self.node, "labels": labels}, "status": status})
 
     def _node_is_ready(self) -> bool:
         conditions = self._client.resource(NODE).get(self.node)["status"].get("conditions", ())
@@ -182,4 +183,5 @@ class LocalKubelet:
             "makeIPTablesUtilChains": False,
             "oomScoreAdj": int(Path("/proc/self/oom_score_adj").read_text()),
             "resolvConf": "",
+            "clusterDNS": ["10.96.0.10"],  # Nothing is there, but without one every pod gets a warning.
         }
