@@ -53,7 +53,7 @@ class Lease:
             try:
                 with contextlib.suppress(ConflictError):
                     if self._try_to_acquire():
-                        log.info("leading as %s", self._identity)
+                        log.info("holding Lease %s as %s", self._name, self._identity)
                         return
             except DraError as error:
                 if isinstance(error, ApiError) and error.status in (401, 403, 404):

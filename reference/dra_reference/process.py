@@ -83,7 +83,7 @@ def _start(options: Options, spawn: _Spawn, cleanup: contextlib.ExitStack) -> No
     registry = new_registry(gates)
     components = [_Component(name, client, options, registry) for name in names]
     if options.listen:
-        serve(options.listen, registry, lambda: all(component.ready for component in components))
+        cleanup.enter_context(serve(options.listen, registry, lambda: all(each.ready for each in components)))
     for component in components:
         cleanup.callback(component.stop)
         component.start(spawn)

@@ -84,6 +84,10 @@ class _Ipv6Server(_Server):
 class _UnixServer(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
 
+    def __exit__(self, *exception: object) -> None:
+        self.server_close()
+        Path(str(self.server_address)).unlink(missing_ok=True)
+
 
 def _listen(address: str, handler: type[BaseHTTPRequestHandler]) -> socketserver.BaseServer:
     if address.startswith("unix:") and (path := address.removeprefix("unix:")):

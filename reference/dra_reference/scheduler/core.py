@@ -62,6 +62,8 @@ class Scheduler:
         """By UID, as plugins were told of them: with the assumed node, if there is one."""
         self._assumed: dict[str, str] = {}
         self._failures: Counter[str] = Counter()
+        self._reported: dict[str, str] = {}
+        """The refusal last written to each pod. The watch may not show it yet."""
         self._attempts = _attempt_counters(settings.scheduler_name, registry)
         self._durations = prometheus.Histogram(
             "scheduler_scheduling_algorithm_duration_seconds",
@@ -121,6 +123,7 @@ class Scheduler:
         else:
             self.queue.remove(uid)
             self._failures.pop(uid, None)
+            self._reported.pop(uid, None)
         self._show(uid, _on_node(new, self._assumed[uid]) if new and uid in self._assumed else new)
 
     def _show(self, uid: str, pod: Pod | None) -> None:
@@ -166,9 +169,11 @@ class Scheduler:
         self._attempts["unschedulable"].inc()
         self._recorder.record(POD, pod.metadata, "FailedScheduling", message, type="Warning")
         self.queue.reject(uid, rejected.plugins)
+        is_news, self._reported[uid] = self._reported.get(uid) != message, message
 
         def write(client: Client) -> None:
-            report_unscheduled(client, pod, "Unschedulable", message)
+            if is_news:
+                report_unscheduled(client, pod, "Unschedulable", message)
             if rejected.remedy:
                 rejected.remedy(client)
 
@@ -230,6 +235,7 @@ class Scheduler:
 
     def _back_off(self, uid: str) -> None:
         seconds = min(_FIRST_BACKOFF_SECONDS * 2 ** min(self._failures[uid], 16), _LONGEST_BACKOFF_SECONDS)
+        self._reported.pop(uid, None)
         if uid in self._pods:
             self._failures[uid] += 1
         self.queue.done(uid, retry_after=seconds, rest=seconds)

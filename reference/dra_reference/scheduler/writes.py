@@ -50,10 +50,8 @@ def commit(client: Client, pod: Pod, node: str, reservations: Sequence[Reservati
 
 
 def report_unscheduled(client: Client, pod: Pod, reason: str, message: str) -> None:
-    """Set PodScheduled to False, unless it says this already."""
+    """Set PodScheduled to False."""
     old = next((each for each in pod.status.conditions if each.type == "PodScheduled"), None)
-    if old and (old.status, old.reason, old.message) == ("False", reason, message):
-        return
     condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
     if old is None or old.status != "False":
         condition["lastTransitionTime"] = timestamp()
