@@ -1,5 +1,7 @@
 """A gate that is turned off or on while objects that use it are stored."""
 
+import pytest
+
 from dra_conformance.testing import (
     DRIVER,
     EVICTION,
@@ -20,6 +22,7 @@ from dra_conformance.testing import (
     kinds,
     rejected,
     taint,
+    timeouts,
     timestamp,
     toleration,
     where,
@@ -169,7 +172,15 @@ def test_slice_taints_work_without_rules(scenario):
 
 @behaviour("GATE-16", needs=[EXTENDED_RESOURCES, DRIVER])
 @own_cluster(kubelet=True)
-def test_extended_resources_off_and_on_again(scenario):
+@pytest.mark.parametrize(
+    "roles",
+    [
+        pytest.param((Role.API_SERVER, Role.SCHEDULER, Role.CONTROLLERS), id="control-plane"),
+        # With its own gate off, a kubelet unprepares the claim only in the sweep that it makes each minute.
+        pytest.param((), id="everywhere", marks=pytest.mark.slow),
+    ],
+)
+def test_extended_resources_off_and_on_again(scenario, roles):
     """While extended resources are off, running pods keep their claims, a deleted pod's claim goes and a
     new pod waits; once they are back on, it runs."""
     resource = "dra.test/gpu"
@@ -181,18 +192,18 @@ def test_extended_resources_off_and_on_again(scenario):
     leaving.wait_running()
     kept, released = (extended_claim(scenario, pod) for pod in (staying, leaving))
 
-    turn_off(scenario, ["DRAExtendedResource"])
+    turn_off(scenario, ["DRAExtendedResource"], *roles)
 
     waiting = scenario.pod(containers=wants_one)
     waiting.wait_unschedulable()
     plugin.wait_registered()
     leaving.delete()
-    leaving.wait_gone()
+    leaving.wait_gone(within=timeouts.KUBELET_RETRY)
     released.wait_gone()
     assert kept.get("status.allocation")
     assert_undisturbed(scenario, staying)
 
-    turn_on(scenario, ["DRAExtendedResource"])
+    turn_on(scenario, ["DRAExtendedResource"], *roles)
 
     assert len(waiting.devices()) == 1
     assert_undisturbed(scenario, staying)
