@@ -10,6 +10,7 @@ def results_in(folder, uuid):
     (folder / "allure-results").mkdir(parents=True)
     labels = [{"name": "feature", "value": "Eviction"}, {"name": "suite", "value": "test_file"}]
     result = {"uuid": uuid, "historyId": "same", "name": "EVICT-01", "status": "passed", "labels": labels}
+    result["statusDetails"] = {"message": "XFAIL known issue: #1\n\nassert 1 == 2", "trace": "line 7"}
     (folder / "allure-results" / f"{uuid}-result.json").write_text(json.dumps(result))
     (folder / "allure-results" / f"{uuid}-attachment.txt").write_text("log")
     return folder / "allure-results"
@@ -25,6 +26,7 @@ def test_the_same_test_in_two_runs_is_not_taken_for_a_retry(make_report, tmp_pat
         "parentSuite": "all-on reference 1.34.3",
         "suite": "Eviction",
     }
+    assert results[0]["statusDetails"] == {"message": "known issue: #1", "trace": "assert 1 == 2\n\nline 7"}
     assert len(list((tmp_path / "merged").glob("*-attachment.txt"))) == 2
 
 

@@ -18,7 +18,6 @@ from dra_conformance.reports.files import REPORT_FILE, find_reports
 from dra_conformance.reports.model import Report
 
 _USUAL_PLACES = (DEFAULT_REPORT_DIR, Path("reports"))
-_WIDTH_IN_A_PIPE = 1000  # Keeps each promise on the line of its id, for grep.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             row for row in rows if feature_of(row.id) in (args.feature or ()) or row.kep in (args.kep or ())
         ]
     if args.format == "table":
-        render.print_table(rows, Console(width=None if Console().is_terminal else _WIDTH_IN_A_PIPE))
+        render.print_table(rows, Console())
     else:
         print(render.as_json(rows) if args.format == "json" else render.as_markdown(rows), end="")
     return ExitStatus.OK

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from dra_conformance.features import Feature, feature_of
@@ -16,6 +15,7 @@ from dra_conformance.reports.tally import plural
 from dra_conformance.reports.terminal import STYLES
 
 SCHEMA_VERSION = 1
+_MARGIN = 13
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -26,12 +26,16 @@ def as_json(rows: Sequence[Row]) -> str:
 def print_table(rows: Sequence[Row], console: Console) -> None:
     for feature, own in _by_feature(rows):
         console.print(Text(f"{feature.title} (KEP-{feature.kep})" if feature.kep else feature.title, "bold"))
-        grid = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
-        grid.add_column(no_wrap=True, min_width=9, style="cyan")
-        grid.add_column(overflow="fold")
         for row in own:
-            grid.add_row(Text(row.id), Text("\n").join([*map(Text, row.promises), *_details(row)]))
-        console.print(grid)
+            lines = [*map(Text, row.promises), *_details(row)]
+            if console.is_terminal:  # In a pipe each promise stays on the line of its id, for grep.
+                lines = [
+                    part for line in lines for part in line.wrap(console, max(console.width - _MARGIN, 20))
+                ]
+            for index, line in enumerate(lines):
+                line.rstrip()
+                label = Text(f"  {'' if index else row.id}".ljust(_MARGIN), "cyan")
+                console.print(Text.assemble(label, line), soft_wrap=True)
         console.print()
     console.print(Text(_totals(rows)), soft_wrap=True)
 
@@ -68,9 +72,10 @@ def _by_feature(rows: Sequence[Row]) -> Iterator[tuple[Feature, Iterator[Row]]]:
 
 
 def _details(row: Row) -> Iterator[Text]:
-    for label, values in (("needs", row.needs), ("test", row.tests), ("flavors", row.flavors)):
-        if values:
-            yield Text(f"{label}: {', '.join(values)}", "dim")
+    facts = [("needs", ", ".join(row.needs)), *(("test", test) for test in row.tests)]
+    for label, text in (*facts, ("flavors", ", ".join(row.flavors))):
+        if text:
+            yield Text(f"{label}: {text}", "dim")
     for label, text in _results(row):
         yield Text.assemble((f"{label}: ", STYLES[Outcome(label)] if label in STYLES else "yellow"), text)
 

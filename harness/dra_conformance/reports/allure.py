@@ -53,7 +53,9 @@ def merge_results(runs: Mapping[Path, Report], merged: Path) -> None:
     for name, (folder, report) in zip(names, runs.items(), strict=True):
         for path in folder.iterdir():
             if path.name.endswith("-result.json"):
-                (merged / path.name).write_text(json.dumps(_named(_read_result(path), name)))
+                (merged / path.name).write_text(
+                    json.dumps(_named(_with_short_message(_read_result(path)), name))
+                )
             elif path.is_file():
                 shutil.copyfile(path, merged / path.name)
         versions = ", ".join(f"{key} {component.version}" for key, component in report.components.items())
@@ -68,6 +70,19 @@ def _read_result(path: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not an Allure result: {error}; delete it or run again") from error
+
+
+def _with_short_message(result: dict[str, Any]) -> dict[str, Any]:
+    """Categories are listed by message, so all but its first line moves to the trace, a click away."""
+    details = result.get("statusDetails") or {}
+    first, _, rest = details.get("message", "").partition("\n")
+    if not rest:
+        return result
+    short = {
+        "message": first.removeprefix("XFAIL "),
+        "trace": f"{rest.strip()}\n\n{details.get('trace', '')}",
+    }
+    return result | {"statusDetails": details | short}
 
 
 def _named(result: dict[str, Any], run: str) -> dict[str, Any]:

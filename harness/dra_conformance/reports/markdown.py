@@ -18,7 +18,9 @@ _SIGNS = {
 
 def escape(text: str) -> str:
     """Text that stays text, on one line, in a table cell."""
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", first_line(" ".join(text.split())))
+    return re.sub(
+        r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", first_line(" ".join(text.split()))
+    )
 
 
 def prose(text: str) -> str:
