@@ -9,7 +9,7 @@ from datetime import datetime
 
 import pytest
 
-from dra_conformance.testing import NO_EXECUTE, RULES, TAINT_KEY, count, needing, taint, timestamp
+from dra_conformance.testing import NO_EXECUTE, RULES, TAINT_KEY, count, kinds, needing, taint, timestamp
 
 EVENT_REASON = "DeviceTaintManagerEviction"
 AN_HOUR = 3600
@@ -33,7 +33,10 @@ def allocated(scenario, pool, *devices, tolerations=()):
 
 
 def bound(scenario, *claims, **arguments):
-    """A pod that is on a node, and for which these claims are reserved."""
+    """A pod that is on a node, and for which these claims are reserved.
+
+    It is bound first, so a real kubelet may find it unreserved and put off starting it.
+    """
     pod = scenario.pod(*claims, node=scenario.node, **arguments)
     for claim in claims:
         claim.reserve(pod)
@@ -45,6 +48,12 @@ def unbound(scenario, claim):
     pod = scenario.pod(claim, schedulerName="dra-conformance-absent", settle=False)
     claim.reserve(pod)
     return pod
+
+
+def bind(scenario, pod):
+    pods = scenario.api(kinds.POD)
+    binding = {"metadata": {"name": pod.name}, "target": {"name": scenario.node}}
+    pods.client.request("POST", pods.path(pod.name, "binding"), binding)
 
 
 def consumer(scenario, pool, *devices, tolerations=(), **arguments):

@@ -23,6 +23,7 @@ from dra_suites.eviction.consumers import (
     AFTER_A_CANARY,
     EVENT_REASON,
     allocated,
+    bind,
     bound,
     consumer,
     deadline_of,
@@ -121,8 +122,11 @@ def test_no_schedule_does_not_stop_the_kubelet(scenario):
     """A pod that bypasses the scheduler starts on an allocated device that is tainted NoSchedule."""
     scenario.start_driver()
     pool = scenario.publish(devices(1, taints=[taint(NO_SCHEDULE)]))
+    pod = unbound(scenario, allocated(scenario, pool, "dev-0"))
 
-    consumer(scenario, pool, "dev-0").wait_running()
+    bind(scenario, pod)
+
+    pod.wait_running()
 
 
 @behaviour("EVICT-17", needs=[EVICTION])
@@ -235,9 +239,7 @@ def test_a_latecomer_is_evicted(scenario):
     pod = unbound(scenario, claim)
     pod.assert_not_evicted()
 
-    pods = scenario.api(kinds.POD)
-    binding = {"metadata": {"name": pod.name}, "target": {"name": scenario.node}}
-    pods.client.request("POST", pods.path(pod.name, "binding"), binding)
+    bind(scenario, pod)
 
     pod.wait_evicted()
 
@@ -248,7 +250,8 @@ def test_disruption_budgets_are_ignored(scenario):
     scenario.start_driver()
     pool = scenario.publish(devices(1))
     scenario.create(kinds.DISRUPTION_BUDGET, {"spec": {"selector": {}, "minAvailable": "100%"}})
-    pod = consumer(scenario, pool, "dev-0")
+    pod = scenario.pod(scenario.claim())
+    pod.wait_running()
     pod.wait_condition("Ready", "True")  # A budget protects no other pods.
 
     pool.set_taints("dev-0", no_execute())
