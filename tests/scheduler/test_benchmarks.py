@@ -3,7 +3,6 @@
 from xml.etree import ElementTree
 
 import pytest
-
 from benchmarks.chart import chart
 from benchmarks.objects import DRIVER
 from benchmarks.results import Row, Sample, Side, table
@@ -52,6 +51,7 @@ def test_table_and_chart_show_medians_and_a_miss():
     new = Side("new", [Sample(value, 5, 80) for value in (60, 60, 61)])
     row = Row("a < b", "twice", "pods/s", old, new, lambda old, new: new.value >= 2 * old.value)
     assert table([row]).splitlines()[2] == (
-        "| a < b | twice | old: 50 pods/s (40 to 90) | new: 60 pods/s (60 to 61) | 1.2 | 20 / 5 | 100 / 80 | **no** |"
+        "| a < b | twice | old: 50 pods/s (40 to 90) | new: 60 pods/s (60 to 61) "
+        "| 1.2 | 20 / 5 | 100 / 80 | **no** |"
     )
     assert "60 pods/s" in ElementTree.fromstring(chart([row])).itertext()
