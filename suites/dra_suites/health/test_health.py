@@ -32,9 +32,7 @@ def test_a_report_reaches_all_pods_with_the_device_and_no_other(scenario):
     """Each health report of a driver shows in the status of every container that has the device."""
     plugin = scenario.start_driver(devices(2), health=True)
     shared = scenario.claim()
-    *sharing, other = [scenario.pod(claim) for claim in (shared, shared, scenario.claim())]
-    for pod in (*sharing, other):
-        pod.wait_running()
+    *sharing, other = [running_pod(scenario, claim) for claim in (shared, shared, scenario.claim())]
 
     plugin.set_health(dict.fromkeys(shared.allocated_devices(), "Unhealthy"))
 
