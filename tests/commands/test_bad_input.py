@@ -9,6 +9,7 @@ import pytest
         ("run --flavor missing.yaml", "missing.yaml"),
         ("run --target upstrem", "invalid choice: 'upstrem'"),
         ("run -m taint", "unknown marker 'taint'; did you mean taints?"),
+        ("run -k (PRIO", "-k '(PRIO': expected right parenthesis"),
         ("run --kubernetes latest", "'latest' is not a Kubernetes version"),
         ("run --flavor v1beta2-only --kubernetes 1.32", "serves v1beta2, which 1.32"),
         ("run -n many", "'many' is not a number of workers"),

@@ -111,6 +111,8 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
         raise InputError(f"--bin-dir {args.bin_dir} is not a folder")
     if args.markers:
         markers.check_expression(args.markers)
+    if args.keyword:
+        _check_keyword(args.keyword)
     load_known_issues(args.known_issues or ())
     runs = [
         (name, _setup(flavor, target, args))
@@ -126,6 +128,15 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
         for setup in {setup.target: setup for _, setup in runs}.values():
             existing.confirm(setup)
     return runs
+
+
+def _check_keyword(expression: str) -> None:
+    from _pytest.mark.expression import Expression  # pytest has no public way to check one.
+
+    try:
+        Expression.compile(expression)
+    except SyntaxError as error:
+        raise InputError(f"-k {expression!r}: {error.msg}; write it like 'PRIO-02 or evicts'") from error
 
 
 def _chosen_flavors(names: Sequence[str], version: str | None, backend: Backend) -> dict[str, Flavor]:
