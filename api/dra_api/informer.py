@@ -20,6 +20,8 @@ T = TypeVar("T")
 Handler = Callable[[T | None, T | None], object]
 """Called with the old and the new object: `(None, new)` for an addition, `(old, None)` for a deletion."""
 
+_jitter = random.Random()  # Its own, so that this thread does not disturb a seeded program.
+
 _PAGE_SIZE = 100
 _FIRST_BACKOFF_SECONDS = 0.05
 _LONGEST_BACKOFF_SECONDS = 1.0
@@ -119,7 +121,7 @@ class Informer(Generic[T]):
             except DraError as error:
                 self._recover_from(error)
                 backoff = min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
-            self._stopped.wait(backoff * random.uniform(0.5, 1))
+            self._stopped.wait(backoff * _jitter.uniform(0.5, 1))
 
     def _recover_from(self, error: DraError) -> None:
         repeated = str(error) == str(self.last_error)
