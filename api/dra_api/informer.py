@@ -194,6 +194,8 @@ class Informer(Generic[T]):
                 return
             partial = b""
             for chunk in stream.stream(None):
+                if self._stopped.is_set():  # A TLS socket that was shut down hands out the rest undecrypted.
+                    return
                 *lines, partial = (partial + chunk).split(b"\n")
                 yield from lines
         except (urllib3.exceptions.HTTPError, OSError) as error:
