@@ -26,7 +26,8 @@ def clock(time: float) -> str:
 
 def timeline(changes: Iterable[Change]) -> str:
     """Leaves out the changes that would read like the one before."""
-    lines, last = [], {}
+    lines = []
+    last: dict[str, str] = {}
     for change in changes:
         text = "deleted" if change.deleted else summary(change.kind, change.state)
         if last.get(change.uid) != text:

@@ -85,7 +85,10 @@ class Pod(Handle):
 
         def node(pod: Json) -> str | None:
             __tracebackhide__ = True
-            return str(pod["spec"]["nodeName"]) if "nodeName" in pod["spec"] else self._check_refusal()
+            if "nodeName" in pod["spec"]:
+                return str(pod["spec"]["nodeName"])
+            self._check_refusal()
+            return None
 
         return self.wait("to be scheduled", node, within=within)
 
