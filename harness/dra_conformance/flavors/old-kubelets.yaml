@@ -8,5 +8,5 @@ apis: [v1, v1beta2, v1beta1]
 kubelets:
   - minorsBehind: 2
   - minorsBehind: 1
-selects: version_skew
-promises: [version_skew]
+selects: kubelet and (version_skew or claims or prioritized_list) and not reconfigures
+promises: [version_skew, claims, prioritized_list]

@@ -27,8 +27,10 @@ def promised(flavor: Flavor, target: str) -> set[str]:
     impossible = {feature for feature, gate in _FEATURE_GATES.items() if not GATES[gate].exists(oldest)}
     if oldest.minor < _DEVICE_HEALTH_SINCE:
         impossible.add("device_health")
-    if target != "reference":
+    if target == "upstream":
         impossible.add("admin_attributes")
+    else:
+        impossible.add("extended_resources")
     return set(flavor.promises) - impossible
 
 

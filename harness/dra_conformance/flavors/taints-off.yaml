@@ -9,4 +9,4 @@ featureGates:
 apis: [v1, v1beta2, v1beta1]
 kubelets: []
 selects: gates_off
-promises: [feature_gates, version_skew]
+promises: [feature_gates, version_skew, scheduler_events]

@@ -7,5 +7,5 @@ featureGates:
   DRAPrioritizedList: true
 apis: [v1beta1]
 kubelets: [{}]
-selects: api_versions
+selects: api_versions and not (v1 or v1beta2 or reconfigures)
 promises: [api_versions]

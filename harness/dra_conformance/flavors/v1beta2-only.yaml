@@ -9,5 +9,5 @@ apiServer:
     DRAPrioritizedList: true
 apis: [v1beta2]
 kubelets: []
-selects: api_versions
+selects: api_versions and not (v1 or v1beta1 or kubelet or reconfigures)
 promises: [api_versions]
