@@ -18,19 +18,19 @@ _KUBELETS_OWN = "kubelet_internal_checkpoint"
 
 
 class Bystander:
-    """On each worker, a running pod with a claim on a device of its own driver."""
+    """On each worker, a running pod with a claim on a device of its own driver; and a spare device."""
 
     def __init__(self, cluster: KindCluster) -> None:
         self._cluster, self._client = cluster, cluster.client
         self._nodes = [kubelet.node for kubelet in cluster.description.kubelets]
-        config = DriverConfig(name=_DRIVER, pools=(PoolConfig(devices=({"name": "gpu"},)),))
+        config = DriverConfig(name=_DRIVER, pools=(PoolConfig(devices=({"name": "gpu"}, {"name": "spare"})),))
         self._plugins = [cluster.agent(node).start_plugin(config) for node in self._nodes]
         selector = {"cel": {"expression": f'device.driver == "{_DRIVER}"'}}
         self._create(kinds.CLASS, _NAME, {"selectors": [selector]})
-        for node in self._nodes:  # The names are only for telling them apart: each node has one device.
+        for node in self._nodes:
             request = {"name": "gpu", "exactly": {"deviceClassName": _NAME}}
             self._create(kinds.CLAIM, node, {"devices": {"requests": [request]}})
-            self._create(kinds.POD, node, self._pod(claim=node))
+            self._create(kinds.POD, node, self._pod(node))
         if not poll(self._is_running, timeouts.POD_START):
             raise SetupError("the bystander's pods did not start")
         self._objects, self._calls, self._inventory = self._own_objects(), self._driver_calls(), self._all()
@@ -50,7 +50,7 @@ class Bystander:
     def _create(self, kind: Kind, name: str, spec: Json) -> None:
         self._client.resource(kind, "default").create({"metadata": {"name": name}, "spec": spec})
 
-    def _pod(self, claim: str) -> Json:
+    def _pod(self, node: str) -> Json:
         container = {
             "name": "main",
             "image": self._cluster.description.pod_image,
@@ -58,7 +58,11 @@ class Bystander:
             "command": ["sleep", "1d"],
             "resources": {"claims": [{"name": "gpu"}]},
         }
-        return {"containers": [container], "resourceClaims": [{"name": "gpu", "resourceClaimName": claim}]}
+        return {
+            "nodeSelector": {"kubernetes.io/hostname": node},
+            "containers": [container],
+            "resourceClaims": [{"name": "gpu", "resourceClaimName": node}],
+        }
 
     def _is_running(self) -> bool:
         pods = self._client.resource(kinds.POD, "default").list()
