@@ -102,15 +102,17 @@ class Bench:
         apart = releases.counters_need_own_slice(self.cluster.version)
         return render(drawn, name or next(self._names), counters_apart=apart)
 
-    def answers(self, cases: Sequence[Case]) -> list[Answer]:
+    def answers(self, cases: Sequence[Case], *, settle: bool = True) -> list[Answer]:
         """Ends early with the first crash or hang, after which the scheduler is running again.
 
         The cases are stored together, but their pods come one at a time, so a crash has one suspect.
+        Without `settle` it takes half the time, but the scheduler may not have seen all of a case yet.
         """
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(self._store, cases))
         self._stored += len(cases)
-        self._settle(with_rules=any(case.rules for case in cases))
+        if settle:
+            self._settle(with_rules=any(case.rules for case in cases))
         answers: list[Answer] = []
         for case in cases:
             answer = self._answer(case, case.pod, HANG_SECONDS * timeouts.patience())

@@ -10,20 +10,13 @@ from dra_conformance.fuzz import generate
 from dra_conformance.fuzz.bench import Bench
 from dra_conformance.fuzz.case import Allocated
 from dra_conformance.fuzz.findings import Finding
-from dra_conformance.fuzz.judge import a_solution, judge
-from dra_conformance.fuzz.shrink import shrink
+from dra_conformance.fuzz.judge import judge
+from dra_conformance.fuzz.shrink import FINDING_NAME, Reducer
 from dra_conformance.fuzz.sketch import Sketch, size
 from dra_conformance.fuzz.traits import traits
 
-TRIES = 6
-"""kube-scheduler visits pools and slices in random order, so a real fault may not show every time."""
-
 _BATCH = 30
-_FINDING_NAME = "fuzz"
-# Effort is counted in tries. These two also cost a restart, and a hang the wait for it.
-_EFFORT = {"crash": 10, "hang": 100}
-_EFFORT_PER_SHRINK = 400
-_SPARE_EFFORT_PER_CASE = 0.4
+_SPARE_EFFORT_PER_CASE = 0.3
 _SKIPS_PER_CASE = 10
 _GATES_OF_FEATURE = {
     "alternatives": "DRAPrioritizedList",
@@ -87,10 +80,8 @@ class Campaign:
         return failures
 
     def _avoids(self, bench: Bench, drawn: Sketch) -> bool:
-        fatal = [
-            each for each in self._shrunk if each.fault.symptom in _EFFORT and each.subject == bench.subject
-        ]
-        used = traits(bench.render(drawn, _FINDING_NAME)) if fatal else frozenset()
+        fatal = [each for each in self._shrunk if each.is_fatal and each.subject == bench.subject]
+        used = traits(bench.render(drawn, FINDING_NAME)) if fatal else frozenset()
         avoided = any(each.traits <= used for each in fatal)
         self.tally.avoided += avoided
         return avoided
@@ -100,52 +91,19 @@ class Campaign:
             return False
         # What looks like an issue that is on record may still hide another, so spare effort goes there.
         spare = self._effort < self.tally.judged * _SPARE_EFFORT_PER_CASE
-        return spare or failure.fault.symptom in _EFFORT or not self._is_on_record(failure)
+        return spare or failure.is_fatal or not self._is_on_record(failure)
 
     def _is_on_record(self, finding: Finding) -> bool:
-        if issue := finding.issue:
-            return any(each.issue == issue for each in self._shrunk)
+        if issue := finding.issue:  # A crash is worth its own file, even if its cause has shown before.
+            return any((each.issue, each.is_fatal) == (issue, finding.is_fatal) for each in self._shrunk)
         return any(each.covers(finding) for each in self._shrunk)
 
     def _shrink(self, bench: Bench, drawn: Sketch, failure: Finding) -> Finding | None:
-        symptom, limit = failure.fault.symptom, self._effort + _EFFORT_PER_SHRINK
-        seen: dict[str, Finding | None] = {}
-
-        def attempt(candidate: Sketch) -> Finding | None:
-            case = bench.render(candidate)
-            fault = judge(case, bench.answers([case])[0])
-            self._effort += _EFFORT.get(fault.symptom, 1) if fault else 1
-            if fault is None or fault.symptom != symptom:
-                return None
-            detail = fault.detail.replace(case.pod["metadata"]["name"], _FINDING_NAME)
-            return Finding(
-                bench.subject, bench.render(candidate, _FINDING_NAME), fault._replace(detail=detail)
-            )
-
-        def attempts(candidate: Sketch, times: int) -> Finding | None:
-            return next(filter(None, (attempt(candidate) for _ in range(times))), None)
-
-        def key(candidate: Sketch) -> str:
-            """Many sketches make the same objects."""
-            return repr(bench.render(candidate, _FINDING_NAME))
-
-        def still_fails(candidate: Sketch) -> bool:
-            if key(candidate) not in seen:
-                hopeless = symptom in ("wrong-refusal", "wrong-error") and not a_solution(
-                    bench.render(candidate)
-                )
-                # Chance comes in with a second slice. What is new is worth the effort to get it smallest.
-                times = 3 if len(candidate.slices) > 1 and not failure.issue else 1
-                seen[key(candidate)] = (
-                    None if hopeless or self._effort > limit else attempts(candidate, times)
-                )
-            return seen[key(candidate)] is not None
-
-        seen[key(drawn)] = attempts(drawn, TRIES)
-        if not still_fails(drawn):
-            self.tally.unconfirmed += 1
-            return None
-        return seen[key(shrink(drawn, still_fails))]
+        reducer = Reducer(bench, failure)
+        found = reducer.reduce(drawn)
+        self._effort += reducer.effort
+        self.tally.unconfirmed += found is None
+        return found
 
 
 def _features(bench: Bench) -> frozenset[str]:

@@ -21,10 +21,11 @@ from dra_conformance.backends import local
 from dra_conformance.backends.base import Setup, Target
 from dra_conformance.commands import DEFAULT_REPORT_DIR, ExitStatus
 from dra_conformance.fuzz.bench import Bench
-from dra_conformance.fuzz.campaign import TRIES, Campaign, Tally
+from dra_conformance.fuzz.campaign import Campaign, Tally
 from dra_conformance.fuzz.files import read_finding, write_finding
 from dra_conformance.fuzz.findings import Finding
 from dra_conformance.fuzz.judge import judge
+from dra_conformance.fuzz.shrink import TRIES
 
 _DEFAULT_CASES = 300
 _CAPACITY_GATE = "DRAConsumableCapacity"

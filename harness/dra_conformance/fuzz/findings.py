@@ -79,6 +79,10 @@ class Finding:
     def title(self) -> str:
         return f"{self.fault.symptom} with {', '.join(sorted(self.traits)) or 'a plain request'}"
 
+    @property
+    def is_fatal(self) -> bool:
+        return self.fault.symptom in ("crash", "hang")
+
     def covers(self, other: "Finding") -> bool:
         """`other` goes wrong in the same way, and has all that this one needs."""
         return self.fault.symptom == other.fault.symptom and self.traits <= other.traits
