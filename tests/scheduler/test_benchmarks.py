@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
+
 from benchmarks.chart import chart
 from benchmarks.objects import DRIVER
 from benchmarks.results import Row, Sample, Side, table
