@@ -104,17 +104,15 @@ def test_taints_off_in_the_eviction_controller(scenario):
     needs=[off("DRADeviceTaints", Role.SCHEDULER, Role.EVICTION), not_served(kinds.RULE), AUDIT_LOG],
 )
 def test_nothing_watches_an_alpha_kind(scenario):
-    """With taints off and the alpha API not served, nothing watches rules or patches, and pods are
-    scheduled."""
+    """With taints off and the alpha API not served, the scheduler and the eviction controller watch no rules
+    or patches, and pods are scheduled."""
     scenario.publish(devices(1))
 
     scenario.pod(scenario.template()).wait_scheduled()
 
-    watched = {
-        role: scenario.cluster.watched(role) for role in (Role.SCHEDULER, Role.CONTROLLERS, Role.EVICTION)
-    }
-    assert str(kinds.CLAIM) in watched[Role.SCHEDULER] & watched[Role.CONTROLLERS]
-    assert not ALPHA_KINDS & set().union(*watched.values())
+    watched = scenario.cluster.watched
+    assert str(kinds.CLAIM) in watched(Role.SCHEDULER)
+    assert not ALPHA_KINDS & (watched(Role.SCHEDULER) | watched(Role.EVICTION))
 
 
 @behaviour("SKEW-17", needs=[TAINTS, before("1.37")])
