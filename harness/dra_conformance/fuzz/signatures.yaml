@@ -44,6 +44,9 @@ signatures:
 - issue: kubernetes/kubernetes#140729
   symptoms: &refusals [wrong-refusal, worse-alternative]
   traits: [admin, counters, taken]
+- issue: kubernetes/kubernetes#135056
+  symptoms: *refusals
+  traits: [all, generations, nodes]
 - issue: kubernetes/kubernetes#131660
   symptoms: [wrong-results, not-all, wrong-count, repeated-device, wrong-refusal, worse-alternative]
   traits: [all, alternatives|requests]
@@ -65,4 +68,8 @@ signatures:
 - issue: kubernetes/kubernetes#133705
   symptoms: *refusals
   traits: [capacity]
+  consumableCapacity: true
+- issue: kubernetes/kubernetes#133705  # It checks the capacity of the wrong device, and for All nothing else does.
+  symptoms: [capacity-overdrawn]
+  traits: [all, shareable]
   consumableCapacity: true
