@@ -30,10 +30,11 @@ def test_a_change_made_while_the_api_server_was_down_arrives(api_server, new_nam
     changes = changes_of(informer)
     assert changes(2) == {(None, "edited"), (None, "deleted")}
 
-    api_server.kill(Role.API_SERVER)
-    api_server.edit_stored(
-        CONFIG_MAP, "edited", maps.namespace, lambda stored: stored.update(data={"a": "b"})
-    )
+    def edit_unseen(stored):
+        api_server.kill(Role.API_SERVER)
+        stored["data"] = {"a": "b"}
+
+    api_server.edit_stored(CONFIG_MAP, "edited", maps.namespace, edit_unseen)
     api_server.start(Role.API_SERVER)
     maps.delete("deleted")
 

@@ -56,7 +56,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("tests").add_argument
     add("-m", dest="markers", metavar="MARKERS", help="such as 'taints and v1' (default: not slow)")
     add("-k", dest="keyword", metavar="EXPR", help="only tests whose name or id matches, as in pytest")
-    add("-n", dest="workers", type=_workers, default="auto", help="(default: 3 per core, at most 12)")
+    add(
+        "-n",
+        dest="workers",
+        type=_workers,
+        help="(default: 3 per core, at most 12; fewer for a small flavor)",
+    )
     add = parser.add_argument_group("results").add_argument
     add("--strict", action="store_true", help="count known issues as failures")
     add("--known-issues", action="append", type=Path, metavar="FILE", help="your own; may be repeated")
@@ -190,7 +195,7 @@ def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Conso
         raise InputError(f"cannot make {folder}: {error.strerror}; give another --report-dir") from error
     log, report = folder / "pytest.log", folder / REPORT_FILE
     earlier = _written_at(report)
-    options = [f"--dra-flavor={flavor}", f"--dra-target={setup.target}", *_pytest_options(args)]
+    options = [f"--dra-flavor={flavor}", f"--dra-target={setup.target}", *_pytest_options(args, setup.flavor)]
     with closing(RunProgress(f"{setup.flavor.name} {setup.target}", console)) as progress:
         ending = run_suite(options, log, progress.show, grace_seconds=_GRACE_SECONDS[setup.backend])
     if ending.interrupted:
@@ -209,7 +214,7 @@ def _written_at(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
 
 
-def _pytest_options(args: argparse.Namespace) -> list[str]:
+def _pytest_options(args: argparse.Namespace, flavor: Flavor) -> list[str]:
     valued = ("backend", "scheduler_name", "report_dir", *_BACKEND_OF_OPTION)
     options = [
         f"--dra-{name.replace('_', '-')}={getattr(args, name)}"
@@ -222,4 +227,5 @@ def _pytest_options(args: argparse.Namespace) -> list[str]:
     for flag, expression in (("-m", args.markers), ("-k", args.keyword)):
         # The space keeps pytest from reading a leading - or @ as an option or a file of options.
         options += [] if expression is None else [flag, f" {expression}"]
-    return [*options, "-n", str(args.workers)]
+    usual = _workers("auto") if flavor.workers is None else flavor.workers
+    return [*options, "-n", str(usual if args.workers is None else args.workers)]

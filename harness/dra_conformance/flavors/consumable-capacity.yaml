@@ -17,3 +17,4 @@ apis: [v1, v1beta2, v1beta1, v1alpha3]
 kubelets: [{}]
 selects: consumable_capacity
 promises: [consumable_capacity]
+workers: 2

@@ -7,3 +7,4 @@ apis: []
 kubelets: []
 selects: gates_off
 promises: [feature_gates]
+workers: 0

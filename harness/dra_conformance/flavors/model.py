@@ -44,6 +44,8 @@ class Flavor(_Config, frozen=True):
     """A marker expression: the tests that the flavor exists for. Empty: all."""
     promises: tuple[str, ...] = ()
     """Features of which a run must judge at least one test."""
+    workers: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    """The default for `-n`, where the tests are too few to repay starting more workers."""
     reconfigures: bool = False
     """Tests may start clusters with other gates and versions, and change them."""
 

@@ -12,3 +12,4 @@ controllerManager: {minorsBehind: 1}
 kubelets: [{minorsBehind: 1}]
 selects: (version_skew or (kubelet and (claims or prioritized_list or eviction))) and not reconfigures
 promises: [version_skew, claims, prioritized_list, eviction]
+workers: 4

@@ -10,3 +10,4 @@ kubelets:
   - minorsBehind: 1
 selects: kubelet and (version_skew or claims or prioritized_list) and not reconfigures
 promises: [version_skew, claims, prioritized_list]
+workers: 4

@@ -10,3 +10,4 @@ apis: [v1, v1beta2, v1beta1]
 kubelets: []
 selects: gates_off
 promises: [feature_gates, version_skew, scheduler_events]
+workers: 0

@@ -18,3 +18,4 @@ kubelets: [{}]
 reconfigures: true
 selects: reconfigures
 promises: [feature_gates, version_skew]
+workers: 3

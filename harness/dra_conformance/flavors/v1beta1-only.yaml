@@ -9,3 +9,4 @@ apis: [v1beta1]
 kubelets: [{}]
 selects: api_versions and not (v1 or v1beta2 or reconfigures)
 promises: [api_versions]
+workers: 2

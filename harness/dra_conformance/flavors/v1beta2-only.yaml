@@ -11,3 +11,4 @@ apis: [v1beta2]
 kubelets: []
 selects: api_versions and not (v1 or v1beta1 or kubelet or reconfigures)
 promises: [api_versions]
+workers: 0

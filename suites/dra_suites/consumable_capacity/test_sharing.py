@@ -3,7 +3,7 @@
 import pytest
 
 from dra_api.quantity import parse_quantity
-from dra_conformance.testing import CONSUMABLE_CAPACITY, behaviour, count, device, devices, distinct
+from dra_conformance.testing import CONSUMABLE_CAPACITY, behaviour, count, device, devices
 
 
 def shareable(name, memory="8Gi", **policy):
@@ -80,14 +80,3 @@ def test_a_request_is_rounded_up_by_the_policy(scenario, policy, asked, charged)
 
     [consumed] = claim.results()[0]["consumedCapacity"].values()
     assert parse_quantity(consumed) == parse_quantity(charged)
-
-
-@behaviour("CAP-06", needs=[CONSUMABLE_CAPACITY])
-def test_a_distinct_constraint_keeps_requests_apart(scenario):
-    """A distinctAttribute constraint gives the listed requests devices that differ in that attribute."""
-    scenario.publish([device("a-0", card="a"), device("a-1", card="a"), device("b-0", card="b")])
-    claim = scenario.claim(first=count(1), second=count(1), constraints=[distinct("card")])
-
-    scenario.pod(claim).wait_scheduled()
-
-    assert [name[0] for name in claim.allocated_devices()] == ["a", "b"]

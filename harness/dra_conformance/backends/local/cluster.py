@@ -97,7 +97,7 @@ class LocalCluster(Cluster):
 
     def read_stored(self, kind: Kind, name: str, namespace: str | None = None) -> Json:
         """The object in etcd, in the shape of its storage version."""
-        return storage.read(self._site, kind, name, namespace)
+        return storage.read(self._site, self.client, kind, name, namespace)
 
     def edit_stored(
         self, kind: Kind, name: str, namespace: str | None, change: Callable[[Json], object]

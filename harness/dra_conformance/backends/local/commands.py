@@ -80,7 +80,6 @@ def _api_server(site: Site) -> Launch:
         *_serving(site, API_SERVER, wanted),
         f"--runtime-config={flavors.runtime_config(site.flavor, wanted.version)}",
         f"--etcd-servers=unix://{site.etcd_socket}",
-        "--storage-media-type=application/json",  # So that tests can read and edit what is stored.
         "--advertise-address=127.0.0.1",
         "--endpoint-reconciler-type=none",
         "--service-cluster-ip-range=10.96.0.0/24",

@@ -2,20 +2,30 @@
 
 import json
 import os
+import re
 import subprocess
 
+from dra_api.client import Client
+from dra_api.conversion import convert
 from dra_api.errors import DraError
 from dra_api.kinds import REFERENCE_GROUP, Json, Kind
 from dra_conformance.backends.local.site import Site
 
+# Protobuf objects are wrapped in an envelope that starts with their apiVersion.
+_ENVELOPE = re.compile(rb"k8s\x00\n.\n.([a-z0-9./]+)\x12", re.DOTALL)
 
-def read(site: Site, kind: Kind, name: str, namespace: str | None) -> Json:
+
+def read(site: Site, client: Client, kind: Kind, name: str, namespace: str | None) -> Json:
+    """The API server decodes what it stored as protobuf. It also reads JSON back, so `write` stores that."""
     key = _key(kind, name, namespace)
     value = _etcdctl(site, "get", "--print-value-only", "--", key)
     if not value:
         raise DraError(f"etcd holds nothing under {key}")
-    stored: Json = json.loads(value)
-    return stored
+    if envelope := _ENVELOPE.match(value):
+        stored = convert(client.resource(kind, namespace).get(name), envelope[1].decode().rpartition("/")[2])
+        del stored["metadata"]["resourceVersion"]
+        return stored
+    return dict(json.loads(value))
 
 
 def write(site: Site, kind: Kind, name: str, namespace: str | None, stored: Json) -> None:
@@ -28,15 +38,14 @@ def _key(kind: Kind, name: str, namespace: str | None) -> str:
     return "/".join(filter(None, ("/registry", custom_group, plural, namespace, name)))
 
 
-def _etcdctl(site: Site, *arguments: str, value: str = "") -> str:
+def _etcdctl(site: Site, *arguments: str, value: str = "") -> bytes:
     result = subprocess.run(
         [site.tool("etcdctl"), f"--endpoints=unix://{site.etcd_socket}", "--dial-timeout=30s", *arguments],
         env={name: setting for name, setting in os.environ.items() if not name.startswith("ETCD")},
-        input=value,
+        input=value.encode(),
         capture_output=True,
-        text=True,
         check=False,
     )
     if result.returncode:
-        raise DraError(f"etcdctl {arguments[0]} failed: {result.stderr.strip()}")
+        raise DraError(f"etcdctl {arguments[0]} failed: {result.stderr.decode(errors='replace').strip()}")
     return result.stdout
