@@ -135,7 +135,7 @@ def test_verbose_log_shows_the_difference(caplog):
     merged_view = MergedView()
     merged_view.on_slice(None, OTHER)
 
-    with caplog.at_level(logging.DEBUG):
+    with caplog.at_level(logging.DEBUG, logger="dra_reference"):
         merged_view.on_override(None, patch("p", rack="1"))
 
     assert caplog.messages == ['slice node-2 changed\n  + device gpu-0: attribute gpu.example.com/rack = "1"']
