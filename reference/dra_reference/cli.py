@@ -3,6 +3,7 @@
 import argparse
 import logging
 import math
+import re
 import os
 import socket
 import sys
@@ -77,10 +78,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--plugin", action="append", default=[], metavar="NAME", help="enable an installed scheduler plugin")
     add(
         "--filter-timeout",
-        type=_seconds,
+        type=_seconds_or_zero,
         default=defaults.filter_timeout,
         metavar="SECONDS",
-        help="give up the search for devices on a node after this long (default: %(default)s)",
+        help="give up the search for devices on a node after this long; 0 is never (default: %(default)s)",
     )
     add(
         "--binding-timeout",
@@ -92,6 +93,10 @@ def _parser() -> argparse.ArgumentParser:
     add("-v", "--verbose", action="store_true", help="log every decision")
     add("--version", action="version", version=f"%(prog)s {version('dra-conformance')}")
     return parser
+
+
+def _seconds_or_zero(text: str) -> float:
+    return 0 if re.fullmatch(r"0+(\.0*)?", text) else _seconds(text)
 
 
 def _seconds(text: str) -> float:

@@ -57,7 +57,7 @@ class Handle:
 
     def changes(self) -> list[Change]:
         """What the watch has seen of it so far. Pods, claims, slices, rules and patches are watched."""
-        return [change for change in self._stage.history if change.uid == self.uid]
+        return list(self._stage.history_of.get(self.uid, ()))
 
     def wait(self, state: str, found: Callable[[Json], T | None], *, within: float = timeouts.REACTION) -> T:
         """The first true result of `found` on the present state, a later one or, once gone, the last."""

@@ -35,6 +35,8 @@ class Stage:
         self.api_version = api_version
         self.own_cluster = own_cluster
         self.history: list[Change] = []
+        self.history_of: dict[str, list[Change]] = {}
+        """By UID."""
         self.created: list[tuple[Kind, str]] = []
         self.writes = 0
         self.written_kinds: set[Kind] = set()
@@ -98,8 +100,9 @@ class Stage:
 
             def record(old: Json | None, new: Json | None) -> None:
                 with self._changed:
-                    state = new or old or {}
-                    self.history.append(Change(time.time(), kind, state, new is None, informer.listing))
+                    change = Change(time.time(), kind, new or old or {}, new is None, informer.listing)
+                    self.history_of.setdefault(change.uid, []).append(change)
+                    self.history.append(change)
                     self._changed.notify_all()
 
             informer.add_handler(record)

@@ -15,6 +15,7 @@ from dra_conformance.testing import (
     first_available,
     in_every_version,
     taint,
+    timeouts,
     timestamp,
     toleration,
 )
@@ -189,14 +190,15 @@ def test_removing_the_taint_cancels(scenario, source):
 @from_slice_and_rule
 def test_the_old_deadline_passes(scenario, source):
     """Removing a taint or rule before the deadline cancels the eviction, and an event says so."""
+    long_enough = int(20 * timeouts.patience())  # For the two canaries.
     pool = scenario.publish(devices(1))
-    pod = consumer(scenario, pool, "dev-0", tolerations=[for_seconds(15)])
+    pod = consumer(scenario, pool, "dev-0", tolerations=[for_seconds(long_enough)])
     untaint = taint_first_device(scenario, pool, source, added := no_execute(age=0))
     live_on(scenario)
 
     untaint()
 
-    wait_until(scenario, deadline_of(added, 15))
+    wait_until(scenario, deadline_of(added, long_enough))
     pod.assert_not_evicted()
 
 

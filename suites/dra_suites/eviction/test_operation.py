@@ -17,6 +17,7 @@ from dra_conformance.testing import (
     behaviour,
     devices,
     needing,
+    timeouts,
     toleration,
 )
 from dra_suites.eviction.consumers import consumer, deadline_of, no_execute, wait_until
@@ -118,4 +119,4 @@ def test_a_thousand_pods(scenario, source):
         for pool in pools:
             pool.set_devices(devices(10, taints=[no_execute()]))
 
-    assert max(pod.wait_evicted() for pod in pods) - start <= 30
+    assert max(pod.wait_evicted() for pod in pods) - start <= 30 * timeouts.patience()
