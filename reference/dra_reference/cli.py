@@ -3,8 +3,8 @@
 import argparse
 import logging
 import math
-import re
 import os
+import re
 import socket
 import sys
 import uuid
