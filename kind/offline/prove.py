@@ -14,6 +14,7 @@ from dra_api.errors import DraError
 from dra_conformance import backends, flavors
 from dra_conformance.backends.base import Setup
 from dra_conformance.backends.kind.cluster import KindCluster
+from dra_conformance.known_issues import load_known_issues
 from dra_conformance.reports.files import read_report
 from dra_conformance.reports.model import Outcome, Verdict
 
@@ -99,16 +100,21 @@ def enough_passed() -> Iterator[Check]:
 
 
 def same_outcomes(local: Path) -> Iterator[Check]:
+    races = {issue.id for issue in load_known_issues() if issue.intermittent}
     for backend, name in (*(("kind", name) for name in run_names()), ("existing", "all-on-upstream")):
         ours, theirs = verdicts(OUT / backend / name), verdicts(local / name)
-        both = [id for id in ours if id in theirs and ours[id].outcome.judged and theirs[id].outcome.judged]
-        differences = [
-            f"{id} is {ours[id].outcome}, on local {theirs[id].outcome}"
-            for id in both
-            if ours[id].outcome is not theirs[id].outcome
-        ]
+        both = [(ours[id], theirs[id]) for id in ours if id in theirs]
+        both = [(here, there) for here, there in both if here.outcome.judged and there.outcome.judged]
+        holds, differences = bool(both), []
+        for here, there in both:
+            if here.outcome is not there.outcome:
+                issue = here.issue or there.issue
+                by_chance = issue in races and Outcome.PASSED in (here.outcome, there.outcome)
+                holds &= by_chance
+                cause = f" (the race {issue})" if by_chance else ""
+                differences.append(f"{here.id} is {here.outcome}, on local {there.outcome}{cause}")
         result = "; ".join(differences) or "same outcomes"
-        yield bool(both) and not differences, f"{backend} {name}: {len(both)} also judged on local; {result}"
+        yield holds, f"{backend} {name}: {len(both)} also judged on local; {result}"
 
 
 def run_names() -> list[str]:

@@ -62,6 +62,8 @@ schemaVersion: 1
 issues:
   - {id: acme#1, summary: it breaks, component: kube-scheduler, since: "1.33", failsWith: the usual way,
      behaviours: ["ACME-03[*False]", ACME-04, ACME-05]}
+  - {id: acme#2, summary: a race, component: kube-scheduler, since: "1.33", failsWith: twice,
+     behaviours: [ACME-01], intermittent: true}
 """
 # It promises taints, and forgets their gate.
 FORGETFUL_FLAVOR = """

@@ -33,6 +33,8 @@ class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fie
     """The first fixed release of each branch, as in `[1.33.6, 1.34.2]`. Later minors are fixed too."""
     link: str = ""
     found_by_us: bool = False
+    intermittent: bool = False
+    """A race that no test can force, so a pass says nothing against the record."""
 
     def affects(self, version: Version) -> bool:
         fixes = [Version.parse(fix) for fix in self.fixed_in]

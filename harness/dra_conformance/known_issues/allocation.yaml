@@ -70,3 +70,13 @@ issues:
     fixedIn: ["1.35.0"]
     behaviours: [EXT-05]
     failsWith: for the scheduler's claim to go
+
+  - id: kubernetes/kubernetes#136269
+    summary: in a burst of pods, the scheduler now and then gives one device to two claims
+    link: https://github.com/kubernetes/kubernetes/pull/136269
+    component: kube-scheduler
+    since: "1.32"
+    fixedIn: ["1.32.12", "1.33.8", "1.34.4", "1.35.1"]
+    intermittent: true
+    behaviours: [ALLOC-03]
+    failsWith: handed out twice

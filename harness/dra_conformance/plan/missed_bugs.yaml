@@ -1,10 +1,6 @@
 # Real bugs that no test shows. Those that a test does show are the known issues.
 schemaVersion: 1
 bugs:
-  - id: kubernetes/kubernetes#136269
-    link: https://github.com/kubernetes/kubernetes/issues/136269
-    summary: Under load, the scheduler gives one device to two claims.
-    reason: It is a rare race that no run has hit. The invariant is checked, but nothing provokes the race.
   - id: kubernetes/kubernetes#133920
     link: https://github.com/kubernetes/kubernetes/issues/133920
     summary: Kubelet 1.34.0 deadlocks once its connection to a driver has been idle for 30 minutes.

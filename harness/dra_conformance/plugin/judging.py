@@ -26,8 +26,10 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     yield
     if scenario := item.stash.get(SCENARIO, None):
         scenario.check_invariants()
-    if (behaviour := behaviour_of(item)) and (unseen := _expected(item, behaviour, pinned_only=True)):
-        raise KnownIssueNotSeen(f"passed, though this release is on record with {unseen[0]}")
+    behaviour = behaviour_of(item)
+    for issue in _expected(item, behaviour, pinned_only=True) if behaviour else ():
+        if not issue.intermittent:
+            raise KnownIssueNotSeen(f"passed, though this release is on record with {issue}")
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)  # Innermost, so that Allure and JUnit see the final word.

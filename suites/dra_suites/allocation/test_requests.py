@@ -70,8 +70,9 @@ def test_a_burst_of_claims_gets_every_device_once(scenario, nodes, each):
 
     claims = scenario.api(kinds.CLAIM).list()
     results = [result for claim in claims for result in dig(claim, "status.allocation.devices.results", ())]
-    held = {(each["pool"], each["device"]) for each in results if each["driver"] == scenario.driver}
+    held = [(each["pool"], each["device"]) for each in results if each["driver"] == scenario.driver]
     assert len(held) == len(gated)
+    assert len(set(held)) == len(held), "a device was handed out twice"
 
 
 @behaviour("ALLOC-09")
