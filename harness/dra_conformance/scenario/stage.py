@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import TypeVar
 
 import allure
+import tenacity
 
 from dra_api import kinds
-from dra_api.errors import ConflictError, NotFoundError
+from dra_api.errors import ApiError, ConflictError, NotFoundError, UnreachableError
 from dra_api.informer import Informer
 from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
@@ -160,14 +161,14 @@ class Stage:
         made = dict.fromkeys(kind for kind, _ in self.created if kind.namespaced)
         if kinds.POD in made:
             pods = self.api(kinds.POD)
-            pods.delete_collection(grace_seconds=0)
+            _delete_all(pods, grace_seconds=0)
             for name in {
                 c.name for c in self.history if c.kind == kinds.POD and "finalizers" in c.state["metadata"]
             }:
                 with contextlib.suppress(NotFoundError):
                     pods.patch(name, {"metadata": {"finalizers": None}})
         for kind in made.keys() - {kinds.POD, kinds.SERVICE_ACCOUNT}:
-            self.api(kind).delete_collection()
+            _delete_all(self.api(kind))
         for kind, name in reversed(self.created):
             if not kind.namespaced:
                 with contextlib.suppress(NotFoundError):
@@ -188,3 +189,15 @@ class Stage:
             if self.own_cluster:  # Only this test can have caused it.
                 raise AssertionError(str(error)) from None
             raise
+
+
+def _timed_out(error: BaseException) -> bool:
+    return isinstance(error, UnreachableError) or (isinstance(error, ApiError) and error.status == 504)
+
+
+# One request may not last for hundreds of objects. The next goes on where it ended.
+@tenacity.retry(
+    retry=tenacity.retry_if_exception(_timed_out), stop=tenacity.stop_after_attempt(4), reraise=True
+)
+def _delete_all(resource: Resource, *, grace_seconds: int | None = None) -> None:
+    resource.delete_collection(grace_seconds=grace_seconds)

@@ -56,7 +56,7 @@ def test_without_a_limit_a_search_runs_to_its_end(scenario):
 
 
 @behaviour("ALLOC-17", needs=[PRIORITIZED_LIST])
-@with_filter_timeout(1)
+@pytest.mark.disruptive(kubelets=())
 def test_one_too_many_falls_back_promptly(scenario):
     """A list that asks for one device more than the node has, else for one, gets that one promptly."""
     for size in (3, 11, 31):

@@ -19,6 +19,8 @@ from dra_conformance.testing import (
     labelled,
     since,
     taint,
+    timeouts,
+    timestamp,
     toleration,
     where,
 )
@@ -40,10 +42,12 @@ def assert_held_back(scenario, pod):
 
 
 def deallocations_to_come(scenario):
+    """A claim that the controller has left alone for long is not about to change."""
+    lately = timestamp(-timeouts.REACTION * timeouts.patience() / 2)
     return [
         claim
         for claim in scenario.cluster.client.resource(kinds.CLAIM).list()
-        if dig(claim, "metadata.deletionTimestamp")
+        if dig(claim, "metadata.deletionTimestamp", "") > lately
         and "resource.kubernetes.io/delete-protection" in dig(claim, "metadata.finalizers", ())
         and all(each["resource"] == "pods" for each in dig(claim, "status.reservedFor", ()))
     ]

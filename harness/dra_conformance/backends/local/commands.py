@@ -97,6 +97,7 @@ def _api_server(site: Site) -> Launch:
         f"--kubelet-client-key={pki.kubelet_client.key}",
         "--kubelet-preferred-address-types=InternalIP",
         "--enable-priority-and-fairness=false",
+        "--delete-collection-workers=8",
         "--max-requests-inflight=0",
         "--max-mutating-requests-inflight=0",
         "--shutdown-send-retry-after=true",  # Or open watches would hold up a stop for a minute.
