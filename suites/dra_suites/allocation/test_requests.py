@@ -150,15 +150,19 @@ def test_claims_of_a_pod_are_allocated_together(scenario):
 
 @behaviour("ALLOC-19", needs=[ALL_DEVICES])
 def test_devices_are_free_again_after_a_failed_binding(scenario):
-    """Devices that were chosen for a pod that could not be bound go to another pod once that one is gone."""
+    """A pod that could not be bound loses its reservation, and its devices can go to another pod."""
     scenario.publish(devices(1))
     scenario.settle()
     refuse_bindings(scenario, "unlucky")
-    unlucky = scenario.pod(scenario.template(), name="unlucky")
+    claim = scenario.claim()
+    unlucky = scenario.pod(claim, name="unlucky")
 
     unlucky.wait_unschedulable("on purpose")
-    unlucky.delete()
+    claim.wait("to lose its reservation", lambda obj: not dig(obj, "status.reservedFor"))
 
+    claim.delete()
+    scenario.settle(again=True)
+    unlucky.delete()  # Before 1.34, only this makes the controller look at the claim.
     scenario.pod(scenario.claim(), settle=False).wait_scheduled()
 
 

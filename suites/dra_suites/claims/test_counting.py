@@ -59,6 +59,8 @@ def test_quota_usage_follows_the_claims(scenario):
 
     claim = scenario.claim()
     wait_usage(quota, 1)
+    # A canary: a controller that has not yet seen the rise finds nothing to correct after the deletion.
+    wait_usage(limit_claims(scenario, 2), 1)
 
     claim.delete()
     wait_usage(quota, 0)
