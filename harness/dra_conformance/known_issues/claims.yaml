@@ -15,3 +15,13 @@ issues:
     failsWith: the finished pod was reserved again
     since: "1.32"
     link: https://github.com/kubernetes/kubernetes/issues/141274
+
+  - id: quota-counts-through-another-version
+    summary: with v1beta2 served, quota hears of a deletion through it but recounts through v1beta1, and may keep the claim
+    component: kube-controller-manager
+    since: "1.33"
+    fixedIn: ["1.34.0"]
+    intermittent: true
+    foundByUs: true
+    behaviours: [CLAIM-16]
+    failsWith: "to count 0 claims; last seen: .*'used': .*'1'"

@@ -58,7 +58,7 @@ issues:
     component: kubelet
     since: "1.32"
     behaviours: [NODE-35]
-    failsWith: started while its claim was being unprepared
+    failsWith: started while its claim was being unprepared|runs on a claim that was not prepared again|started while claim \S+ was not prepared
 
   # Only 1.34 made this a promise, so the test is skipped on the releases that break it.
   - id: kubernetes/kubernetes#128696

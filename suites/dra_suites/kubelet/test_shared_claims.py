@@ -156,7 +156,7 @@ def test_a_pod_waits_while_its_claim_is_being_unprepared(scenario, ending):
     plugin.resume()
     with nudging(pod):
         pod.wait_running()
-    assert plugin.prepared() == (claim.uid,)
+    assert plugin.prepared() == (claim.uid,), "the pod runs on a claim that was not prepared again"
 
 
 @behaviour("NODE-38", needs=[DRIVER])

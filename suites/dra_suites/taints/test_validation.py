@@ -236,10 +236,11 @@ def test_the_conditions_of_a_rule(scenario):
 @pytest.mark.slow  # The API server counts its objects every one to two minutes.
 def test_rules_are_counted(scenario):
     """The API server's metric apiserver_resource_objects counts DeviceTaintRules."""
-    for _ in range(3):
-        scenario.rule(taint(NO_SCHEDULE))
+    rules = [scenario.rule(taint(NO_SCHEDULE)) for _ in range(3)]
 
     def counted():
+        # The count waits for a fresh watch cache, and before etcd 3.4.31 only a write makes it fresh.
+        rules[0].patch({"metadata": {"annotations": {"dra.test/touched": timestamp()}}})
         labels = {"group": kinds.RULE.group, "resource": kinds.RULE.plural}
         return scenario.metric(Role.API_SERVER, "apiserver_resource_objects", **labels)
 
