@@ -98,3 +98,7 @@ behaviours:
     reason: It needs two releases with extended resources, 1.34 and 1.35, and the suite has not run on 1.35.
     needs: [DRAExtendedResource]
     kep: 5004
+  - id: TAINT-18
+    promise: A slice in which any device is tainted may hold 64 devices and no more.
+    reason: It needs the API server of Kubernetes 1.35, on which the suite has not run.
+    needs: [DRADeviceTaints]

@@ -68,7 +68,7 @@ def test_a_network_device_is_used_from_any_selected_node(scenario):
         return scenario.pod(claim, nodeSelector={"kubernetes.io/hostname": node})
 
     assert [pod_on(node).wait_scheduled() for node in near] == near
-    assert claim.allocation()["nodeSelector"] == reach["nodeSelector"]
+    assert claim.get("status.allocation.nodeSelector") == reach["nodeSelector"]
     pod_on(far).wait_unschedulable()
 
 

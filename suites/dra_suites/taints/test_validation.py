@@ -17,7 +17,6 @@ from dra_conformance.testing import (
     Role,
     behaviour,
     count,
-    device,
     devices,
     dig,
     first_available,
@@ -139,17 +138,6 @@ def test_the_limit_on_taints(scenario):
 
     with rejected("taints"):
         try_slice(scenario, devices(1, taints=taints))
-
-
-@behaviour("TAINT-18", needs=[VALIDATED, since("1.35", Role.API_SERVER)])
-def test_taints_halve_the_size_of_a_slice(scenario):
-    """A slice in which any device is tainted may hold 64 devices and no more."""
-    limit = releases.max_devices_per_slice(scenario.cluster.version, with_taints_or_counters=True)
-    tainted = device("tainted", taints=[taint(NO_SCHEDULE)])
-    try_slice(scenario, [*devices(limit - 1), tainted])
-
-    with rejected("spec.devices"):
-        try_slice(scenario, [*devices(limit), tainted])
 
 
 @behaviour("TAINT-19", needs=[VALIDATED])
