@@ -207,9 +207,20 @@ class Pool:
         self.name: str = spec["pool"]["name"]
         self.node: str | None = spec.get("nodeName")
 
-    def set_devices(self, devices: Sequence[Json]) -> None:
-        """Those of the first slice, within its generation."""
-        self.slices[0].update(lambda obj: obj["spec"].update(devices=list(devices)))
+    def set_devices(self, devices: Sequence[Json], *, in_place: bool = False) -> None:
+        """Those of the first slice, within its generation.
+
+        A slice that grows is replaced, unless `in_place`: upstream's slice tracker can panic when such an
+        update meets another test's new class.
+        """
+        first = self.slices[0]
+        spec = first.get("spec")
+        if in_place or len(devices) <= len(spec.get("devices") or ()):
+            first.update(lambda obj: obj["spec"].update(devices=list(devices)))
+            return
+        first.delete()
+        created = first._stage.create(kinds.SLICE, {"spec": spec | {"devices": list(devices)}})
+        self.slices[0] = Handle(first._stage, kinds.SLICE, created)
 
     def set_taints(self, device: str, *taints: Json) -> None:
         def change(obj: Json) -> None:

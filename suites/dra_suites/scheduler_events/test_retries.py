@@ -95,7 +95,7 @@ def test_a_grown_slice_retries_the_pod(scenario):
     pool = scenario.publish(devices(1))
     pod = refused_pod(scenario, scenario.claim(gpu=count(2)))
 
-    pool.set_devices(devices(2))
+    pool.set_devices(devices(2), in_place=True)
 
     pod.wait_scheduled()
 
