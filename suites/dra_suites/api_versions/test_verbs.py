@@ -123,12 +123,13 @@ def test_template(scenario):
 
 @api_behaviour("API-04")
 @in_every_version
+@pytest.mark.exclusive  # A slice that grows while a class is added can crash upstream's tracker.
 def test_slice(scenario):
     """A ResourceSlice takes every verb even if its node does not exist, and an empty one can get a device."""
     pool = scenario.publish([], on=absent_node(scenario))
     (made,) = pool.slices
 
-    pool.set_devices([device("first", model="new")])
+    pool.set_devices([device("first", model="new")], in_place=True)
 
     assert made.get("spec.devices") == [device("first", model="new")]
     goes_through_every_verb(scenario, made)

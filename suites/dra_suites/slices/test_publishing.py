@@ -125,6 +125,7 @@ def test_dropped_fields_are_reported_with_their_gate(scenario, gate, pool):
 
 
 @behaviour("SLICE-05", needs=[DRIVER])
+@pytest.mark.exclusive  # A slice that grows while a class is added can crash upstream's tracker.
 def test_an_invalid_slice_is_reported_and_surplus_slices_go(scenario):
     """Switching to one invalid slice deletes the surplus slices and reports why the server refused it."""
     plugin = publish(scenario, one_to_a_slice(3))
@@ -139,6 +140,7 @@ def test_an_invalid_slice_is_reported_and_surplus_slices_go(scenario):
 
 @behaviour("SLICE-06", needs=[DRIVER])
 @pytest.mark.parametrize("damage", ["deleted", "edited"])
+@pytest.mark.exclusive  # A slice that grows while a class is added can crash upstream's tracker.
 def test_damaged_slices_are_restored(scenario, damage):
     """Slices that someone else deletes or edits are restored, also twice in a row."""
     publish(scenario, one_to_a_slice(2))
