@@ -111,7 +111,7 @@ def test_stored_taints_stay_and_do_nothing(scenario):
     turn_off(scenario, TAINT_GATES)
     scenario.cluster.start(Role.EVICTION)
 
-    pool.set_devices([*tainted, device("added")])
+    pool.set_devices([*tainted, device("added")], in_place=True)
     assert pool.slices[0].get("spec.devices")[:2] == tainted
     assert tolerant.patch({"metadata": {"labels": {"touched": "yes"}}})["spec"] == tolerant.created["spec"]
     scenario.pod(scenario.template(gpu=count(1, where(used=False)))).wait_scheduled()
