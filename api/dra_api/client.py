@@ -6,7 +6,7 @@ not used: they drop unknown fields and are too slow for large slices.
 
 import time
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlencode, urlsplit
@@ -16,6 +16,7 @@ import msgspec
 import tenacity
 import urllib3
 
+from dra_api.direct import DirectPool
 from dra_api.errors import ApiError, InputError, NotFoundError, NotServedError, UnreachableError, api_error
 from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
@@ -30,9 +31,14 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 Query = Mapping[str, str | int | None]
 
+
+def _is_throttled(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == 429
+
+
 # The server did nothing with a throttled request, so repeating even a write is safe.
 _retry_when_throttled = tenacity.retry(
-    retry=tenacity.retry_if_exception(lambda error: isinstance(error, ApiError) and error.status == 429),
+    retry=tenacity.retry_if_exception(_is_throttled),
     wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
     stop=tenacity.stop_after_delay(30),
     reraise=True,
@@ -46,6 +52,7 @@ class Client:
         self.configuration = configuration
         self.host: str = configuration.host.rstrip("/")
         self._headers = {"Accept": "application/json", "User-Agent": "dra-conformance", **(headers or {})}
+        self._direct = DirectPool(configuration, connect_seconds=_CONNECT_SECONDS)
         self._discovered: dict[str, list[Json]] = {}
         self._credentials: tuple[dict[str, str], float] = {}, 0
 
@@ -81,6 +88,7 @@ class Client:
         return type(self)(self.configuration, headers=self._headers | dict(headers))
 
     def close(self) -> None:
+        self._direct.clear()
         if "_pool" in self.__dict__:
             self._pool.clear()
 
@@ -115,7 +123,6 @@ class Client:
     def get_json(self, path: str) -> Any:
         return msgspec.json.decode(self.request("GET", path).data)
 
-    @_retry_when_throttled
     def request(
         self,
         method: str,
@@ -128,26 +135,16 @@ class Client:
         stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
         """Send one request. `timeout` bounds each silence, not the whole exchange."""
-        parameters = urlencode({key: value for key, value in (query or {}).items() if value is not None})
-        credentials = self.credentials()
+        parameters = query and urlencode({key: value for key, value in query.items() if value is not None})
+        target = f"{path}?{parameters}" if parameters else path
+        content = b"" if body is None else msgspec.json.encode(body)
+        send = partial(self._send, method, target, content, headers or {}, timeout, stream=stream)
         try:
-            response = self._pool.urlopen(
-                method,
-                f"{self.host}{path}?{parameters}" if parameters else self.host + path,
-                body=None if body is None else msgspec.json.encode(body),
-                headers={"Content-Type": "application/json"}
-                | self._headers
-                | credentials
-                | {**(headers or {})},
-                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=timeout),
-                retries=False,
-                preload_content=not stream,
-            )
-            if response.status >= 400:
-                raise error_from_status(response.data, response.status)
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise UnreachableError(f"cannot reach {self.host}: {error.__cause__ or error}") from error
-        return response
+            return send()
+        except ApiError as error:  # Setting up the retries is too dear for every request.
+            if not _is_throttled(error):
+                raise
+        return _retry_when_throttled(send)()
 
     def credentials(self) -> dict[str, str]:
         """The headers that authenticate a request. A token that has expired is renewed first."""
@@ -157,6 +154,40 @@ class Client:
             headers = {auth["key"]: auth["value"] for auth in settings.values()}
             self._credentials = headers, time.monotonic() + _CREDENTIALS_SECONDS
         return dict(headers)
+
+    def _send(
+        self,
+        method: str,
+        target: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        timeout: float,
+        *,
+        stream: bool,
+    ) -> urllib3.BaseHTTPResponse:
+        headers = {"Content-Type": "application/json", **self._headers, **self.credentials(), **headers}
+        try:
+            if stream or self._is_proxied:
+                response = self._pool.urlopen(
+                    method,
+                    self.host + target,
+                    body=body or None,
+                    headers=headers,
+                    timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=timeout),
+                    retries=False,
+                    preload_content=not stream,
+                )
+            else:
+                response = self._direct.request(method, target, headers, body, timeout)
+            if response.status >= 400:
+                raise error_from_status(response.data, response.status)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise UnreachableError(f"cannot reach {self.host}: {error.__cause__ or error}") from error
+        return response
+
+    @cached_property
+    def _is_proxied(self) -> bool:
+        return type(self._pool) is not urllib3.PoolManager
 
     @cached_property
     def _pool(self) -> urllib3.PoolManager:

@@ -141,7 +141,7 @@ class LeaderClient(Client):
 
     lease: Lease
 
-    def request(self, method: str, *args: Any, **kwargs: Any) -> urllib3.BaseHTTPResponse:  # type: ignore[override]
+    def request(self, method: str, *args: Any, **kwargs: Any) -> urllib3.BaseHTTPResponse:
         if method != "GET":
             self.lease.wait_held()
         return super().request(method, *args, **kwargs)
