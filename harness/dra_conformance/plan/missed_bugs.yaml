@@ -9,3 +9,10 @@ bugs:
     link: https://github.com/kubernetes/kubernetes/pull/139017
     summary: Scoring fails for a pod that has both allocated and unallocated claims.
     reason: Only 1.35 and early 1.36 have it, and the suite has not run on those. PRIO-34 states the right result.
+  - id: tracker-panics-on-a-growing-slice
+    summary: >-
+      With DRADeviceTaints on, kube-controller-manager 1.34.3 panics in the slice tracker (`syncSlice`, index out of
+      range) when a new DeviceClass overtakes an update that adds devices to a slice.
+    reason: >-
+      No test can force that order. A run hit it once, and the cause is read from the source. Tests avoid it, by
+      replacing a slice that grows or by running alone.
