@@ -134,7 +134,8 @@ def test_all_who_share_a_claim_are_evicted(scenario):
     """All pods that share a claim are evicted when one of its devices is tainted NoExecute."""
     pool = scenario.publish(devices(2))
     claim = allocated(scenario, pool, "dev-0", "dev-1")
-    pods = [bound(scenario, claim) for _ in range(3)]
+    # They linger, or each one's going would give the controller cause to look at the next.
+    pods = [bound(scenario, claim, metadata=FINALIZER) for _ in range(3)]
 
     pool.set_taints("dev-1", no_execute())
 

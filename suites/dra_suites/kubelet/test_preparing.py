@@ -50,6 +50,7 @@ def test_a_force_deleted_pod_has_its_claim_unprepared(scenario):
     pod.delete(force=True)
 
     plugin.wait_call("unprepare", claim=claim.uid)
+    scenario.wait("the claim's CDI spec to go", lambda: not plugin.prepared())
 
 
 @behaviour("NODE-13", needs=[DRIVER])

@@ -6,7 +6,6 @@ from dra_conformance.testing import (
     PRIORITIZED_LIST,
     REFERENCE,
     behaviour,
-    container,
     count,
     device,
     devices,
@@ -50,13 +49,16 @@ def test_ranks_add_up_over_claims(scenario):
 
 @behaviour("PRIO-32", needs=[PRIORITIZED_LIST, REFERENCE, NODE_OBJECTS])
 def test_scores_are_stretched_over_the_whole_range(scenario):
-    """The worst node that fits scores 0 and the best 100, so that one rank outweighs a busier node."""
-    idle, busy = scenario.nodes(2)
-    scenario.publish(devices(1, kind="gpu", rank=1), on=idle)
-    scenario.publish(devices(1, kind="gpu", rank=0), on=busy)
-    scenario.pod(containers={"main": container(limits={"cpu": 48, "memory": "192Gi"})}, node=busy)
+    """The worst node that fits scores 0 and the best 100, so that one rank outweighs a node preference."""
+    preferred, best = scenario.nodes(2)
+    scenario.publish(devices(1, kind="gpu", rank=1), on=preferred)
+    scenario.publish(devices(1, kind="gpu", rank=0), on=best)
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [preferred]}]}
+    liking = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": term}]}
 
-    assert scenario.pod(scenario.claim(gpu=ranked("gpu"))).wait_scheduled() == busy
+    pod = scenario.pod(scenario.claim(gpu=ranked("gpu")), affinity={"nodeAffinity": liking})
+
+    assert pod.wait_scheduled() == best
 
 
 @behaviour("PRIO-33", needs=[PRIORITIZED_LIST])

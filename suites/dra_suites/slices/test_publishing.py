@@ -69,8 +69,8 @@ def test_each_node_gets_one_slice_that_it_owns(scenario):
     assert sorted(each["spec"]["nodeName"] for each in slices) == sorted(nodes)
     for each in slices:
         node = scenario.api(kinds.NODE).get(each["spec"]["nodeName"])["metadata"]
-        [owner] = each["metadata"]["ownerReferences"]
-        assert (owner["kind"], owner["uid"], owner["controller"]) == ("Node", node["uid"], True)
+        owners = each["metadata"].get("ownerReferences", ())
+        assert [(o["kind"], o["uid"], o.get("controller")) for o in owners] == [("Node", node["uid"], True)]
         assert (each["spec"]["pool"]["name"], each["spec"]["pool"]["resourceSliceCount"]) == (node["name"], 1)
     assert [plugin.sync().writes for plugin in plugins] == [1, 1]
 

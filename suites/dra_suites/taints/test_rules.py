@@ -145,17 +145,20 @@ def test_rules_add_to_the_taints_of_a_slice(scenario, each_rule_kind):
 
 @behaviour("TAINT-32", needs=[RULES])
 def test_a_rule_applies_to_later_slices(scenario):
-    """A rule also taints slices that are published after it, or published again."""
+    """A rule also taints the slices that it selects when they are published after it, or published again."""
     first = scenario.publish(devices(1, id="again"))
-    scenario.rule(taint(NO_SCHEDULE))
+    scenario.rule(taint(NO_SCHEDULE), pool=first)
+    scenario.rule(taint(NO_SCHEDULE), pool=f"{scenario.name}-later")
     scenario.settle()
 
     first.delete()
     scenario.publish(devices(1, id="again"), pool=first.name)
-    scenario.publish(devices(2, id="later"))
+    scenario.publish(devices(2, id="later"), pool=f"{scenario.name}-later")
+    scenario.publish(devices(1, id="unselected"))
 
     assert scenario.schedulable(
         again=count(1, where(id="again")),
         later=count(1, where(id="later")),
         tolerant=count(1, where(id="later"), tolerations=[toleration()]),
-    ) == {"tolerant"}
+        unselected=count(1, where(id="unselected")),
+    ) == {"tolerant", "unselected"}
