@@ -1,6 +1,6 @@
 """A thin client over raw JSON.
 
-The `kubernetes` package supplies kubeconfig loading, credentials and the connection pool. Its models are
+The `kubernetes` package supplies kubeconfig loading, credentials and proxies. Its models are
 not used: they drop unknown fields and are too slow for large slices.
 """
 
@@ -20,6 +20,7 @@ from dra_api.direct import DirectPool
 from dra_api.errors import ApiError, InputError, NotFoundError, NotServedError, UnreachableError, api_error
 from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
+from dra_api.tls import tls_options
 
 if TYPE_CHECKING:
     from kubernetes.client import Configuration
@@ -167,7 +168,7 @@ class Client:
     ) -> urllib3.BaseHTTPResponse:
         headers = {"Content-Type": "application/json", **self._headers, **self.credentials(), **headers}
         try:
-            if stream or self._is_proxied:
+            if stream or self._proxy:
                 response = self._pool.urlopen(
                     method,
                     self.host + target,
@@ -186,17 +187,20 @@ class Client:
         return response
 
     @cached_property
-    def _is_proxied(self) -> bool:
-        return type(self._pool) is not urllib3.PoolManager
+    def _proxy(self) -> urllib3.PoolManager | None:
+        from kubernetes.client.rest import RESTClientObject
+
+        if urlsplit(self.host).hostname in _LOOPBACK and self.configuration.proxy in getproxies().values():
+            self.configuration.proxy = None  # As with kubectl, HTTPS_PROXY does not apply to this machine.
+        self.configuration.connection_pool_maxsize = _POOL_SIZE
+        manager = RESTClientObject(self.configuration).pool_manager
+        return None if type(manager) is urllib3.PoolManager else manager
 
     @cached_property
     def _pool(self) -> urllib3.PoolManager:
-        from kubernetes.client.rest import RESTClientObject
-
-        self.configuration.connection_pool_maxsize = _POOL_SIZE
-        if urlsplit(self.host).hostname in _LOOPBACK and self.configuration.proxy in getproxies().values():
-            self.configuration.proxy = None  # As with kubectl, HTTPS_PROXY does not apply to this machine.
-        return RESTClientObject(self.configuration).pool_manager
+        """For streams, and for everything that goes through a proxy."""
+        options = tls_options(self.configuration) if self.host.startswith("https:") else {}
+        return self._proxy or urllib3.PoolManager(maxsize=_POOL_SIZE, **options)
 
     def _discover(self, api_version: str) -> list[Json]:
         resources = self._discovered.get(api_version)

@@ -14,6 +14,7 @@ import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from dra_api.errors import InputError
+from dra_api.tls import tls_options
 
 if TYPE_CHECKING:
     from kubernetes.client import Configuration
@@ -79,17 +80,7 @@ class DirectPool:
         settings, host, port = self._configuration, (self._url.host or "").strip("[]"), self._url.port
         if self._url.scheme != "https":
             return HTTPConnection(host, port or 80, timeout=self._connect_seconds)
-        return HTTPSConnection(
-            host,
-            port or 443,
-            timeout=self._connect_seconds,
-            cert_reqs="CERT_REQUIRED" if settings.verify_ssl else "CERT_NONE",
-            ca_certs=settings.ssl_ca_cert,
-            ca_cert_data=settings.ca_cert_data,
-            cert_file=settings.cert_file,
-            key_file=settings.key_file,
-            server_hostname=settings.tls_server_name,
-        )
+        return HTTPSConnection(host, port or 443, timeout=self._connect_seconds, **tls_options(settings))
 
 
 def _pop(idle: list[HTTPConnection]) -> HTTPConnection | None:
