@@ -18,7 +18,13 @@ _VERSION_LABELS = {"kubernetes_build_info": "git_version", "dra_reference_build_
 
 def read_component(name: str, metrics: str, other_gates: Collection[str] = ()) -> Component:
     """The version and the DRA gates in a component's metrics, and `other_gates` too."""
-    lines = (line for line in metrics.splitlines() if line.startswith((_GATE_METRIC, *_VERSION_LABELS)))
+    names = ("DRA", *GATES, *other_gates)  # Parsing the lines of all gates would be slow.
+    lines = (
+        line
+        for line in metrics.splitlines()
+        if line.startswith(tuple(_VERSION_LABELS))
+        or (line.startswith(_GATE_METRIC) and any(name in line for name in names))
+    )
     version, gates = "", {}
     for family in text_string_to_metric_families("\n".join(lines)):
         for sample in family.samples:

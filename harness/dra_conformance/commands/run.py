@@ -101,7 +101,7 @@ def overall_status(statuses: Sequence[int], reports: Sequence[Report]) -> ExitSt
 def _workers(text: str) -> int:
     if text == "auto":  # Tests mostly wait for the cluster.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return min(3 * cores, 12)
+        return min(4 * cores, 12)
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of workers")
     return int(text)

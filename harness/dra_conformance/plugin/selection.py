@@ -45,14 +45,14 @@ def _is_wanted(item: pytest.Item) -> bool:
 
 
 def _in_running_order(items: Sequence[pytest.Item]) -> list[pytest.Item]:
-    """Long tests start early, spread so that few clusters start at once. Exclusive ones hold up no others."""
+    """Long tests start early. Exclusive ones come last, when those with own clusters can use the cores."""
     groups: dict[str, list[pytest.Item]] = defaultdict(list)
     for item in items:
         names = _marker_names(item)
-        groups[next((n for n in ("disruptive", "exclusive", "slow", "kubelet") if n in names), "")].append(
+        groups[next((n for n in ("exclusive", "slow", "disruptive", "kubelet") if n in names), "")].append(
             item
         )
-    spans = {"slow": (0, 0.3), "disruptive": (0, 0.7), "kubelet": (0, 0.9), "": (0, 1), "exclusive": (1, 2)}
+    spans = {"slow": (0, 0.3), "kubelet": (0, 0.85), "disruptive": (0.9, 1), "": (0, 1), "exclusive": (1, 2)}
     position = {
         item: start + (end - start) * index / len(groups[name])
         for name, (start, end) in spans.items()

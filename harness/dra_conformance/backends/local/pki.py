@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 CONTEXT = "dra-conformance"
 _VALIDITY = datetime.timedelta(days=365)
 _CLOCK_SLACK = datetime.timedelta(hours=1)
 _AUTHORITY = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "dra-conformance")])
+
+_Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 
 class KeyPair(NamedTuple):
@@ -37,7 +39,8 @@ class Pki:
     def create(self) -> None:
         self._folder.mkdir(mode=0o700)
         _new_key(self.service_account_key)
-        key = _new_key(self.authority.key)
+        # The API server checks its signature at every request, which is quickest with RSA.
+        key = _write_key(self.authority.key, rsa.generate_private_key(65537, 2048))
         usage = x509.KeyUsage(
             True, False, False, False, False, True, False, False, False
         )  # Signs, and certifies.
@@ -70,8 +73,12 @@ class Pki:
         return KeyPair(self._folder / f"{name}.crt", self._folder / f"{name}.key")
 
     def _issue(self, pair: KeyPair, user: str, group: str | None = None, *, serving: bool = False) -> None:
-        signer = serialization.load_pem_private_key(self.authority.key.read_bytes(), None)
-        assert isinstance(signer, ec.EllipticCurvePrivateKey)
+        signer = serialization.load_pem_private_key(
+            self.authority.key.read_bytes(),
+            None,
+            unsafe_skip_rsa_key_validation=True,  # It is our own.
+        )
+        assert isinstance(signer, rsa.RSAPrivateKey)
         groups = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group)] if group else []
         subject = x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, user)])
         purpose = ExtendedKeyUsageOID.SERVER_AUTH if serving else ExtendedKeyUsageOID.CLIENT_AUTH
@@ -101,7 +108,7 @@ class Pki:
         return path
 
 
-def _request(subject: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+def _request(subject: x509.Name, key: _Key) -> x509.CertificateBuilder:
     now = datetime.datetime.now(datetime.UTC)
     return x509.CertificateBuilder(
         issuer_name=_AUTHORITY,
@@ -113,12 +120,15 @@ def _request(subject: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.Certif
     ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
 
 
-def _sign(request: x509.CertificateBuilder, signer: ec.EllipticCurvePrivateKey, path: Path) -> None:
+def _sign(request: x509.CertificateBuilder, signer: _Key, path: Path) -> None:
     path.write_bytes(request.sign(signer, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
 
 
-def _new_key(path: Path) -> ec.EllipticCurvePrivateKey:
-    key = ec.generate_private_key(ec.SECP256R1())
+def _new_key(path: Path) -> _Key:
+    return _write_key(path, ec.generate_private_key(ec.SECP256R1()))
+
+
+def _write_key(path: Path, key: _Key) -> _Key:
     form = serialization.PrivateFormat.TraditionalOpenSSL
     _write_secret(path, key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()))
     return key

@@ -20,7 +20,7 @@ _TAIL_BYTES = 32_768
 _CAUSE_LINES = 12
 _FATAL_LINE = re.compile(r"^(panic:|fatal error:|[Ee]rror:|F\d{4} )|\"command failed\"")
 # Less garbage collection trades memory for CPU, in the two processes that every test keeps busy.
-_ENVIRONMENTS = {"kube-apiserver": {"GOGC": "400"}, "etcd": {"GOGC": "400"}}
+_ENVIRONMENTS = {"kube-apiserver": {"GOGC": "400"}, "etcd": {"GOGC": "400", "GOMAXPROCS": "1"}}
 
 # The pipe on its input closes when the parent ends, however that happens.
 _WATCHDOG = """
