@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 
 class Scenario(Resources):
-    """A namespace, driver names and nodes of its own. Everything made through it is removed afterwards."""
+    """A namespace, driver names and nodes of its own. What it makes goes after the test or the run."""
 
     kubelet: "LocalKubelet"
     """With OWN_KUBELET: that of the first node."""
@@ -62,7 +62,8 @@ class Scenario(Resources):
             if not self._stage.own_cluster:
                 self._exit.callback(self._drivers.remove, after_unprepare=not self._needs(needs.OWN_KUBELET))
                 self._drivers.release_faults()
-                self._stage.remove_objects()
+                throwaway = self.cluster.description.backend == "local"
+                self._stage.remove_objects(keep_idle=throwaway and not self._nodes.are_real)
 
     # Drivers
 

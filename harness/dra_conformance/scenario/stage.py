@@ -20,7 +20,7 @@ from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
 from dra_conformance import timeouts
 from dra_conformance.backends.base import RUN_LABEL, Cluster, SetupError
-from dra_conformance.history import Change, revision
+from dra_conformance.history import Change, dig, of_kind, revision
 
 T = TypeVar("T")
 SCENARIO_LABEL = "dra-conformance.dev/scenario"
@@ -156,18 +156,23 @@ class Stage:
         for informer in self._informers.values():
             informer.stop()
 
-    def remove_objects(self) -> None:
-        """The namespace stays until the run ends: removing one costs more than most tests do."""
+    def remove_objects(self, *, keep_idle: bool) -> None:
+        """The namespace stays until the run ends: removing one costs more than most tests do.
+
+        With `keep_idle`, so do bound pods and claims, unless a pod has ended: that can keep controllers busy.
+        """
+        keep_idle = keep_idle and not any(map(_has_ended, of_kind(self.history, kinds.POD)))
         made = dict.fromkeys(kind for kind, _ in self.created if kind.namespaced)
+        kept = {kinds.CLAIM, kinds.TEMPLATE} if keep_idle else set()
         if kinds.POD in made:
             pods = self.api(kinds.POD)
-            _delete_all(pods, grace_seconds=0)
+            _delete_all(pods, grace_seconds=0, selector="spec.nodeName=" if keep_idle else "")
             for name in {
                 c.name for c in self.history if c.kind == kinds.POD and "finalizers" in c.state["metadata"]
             }:
                 with contextlib.suppress(NotFoundError):
                     pods.patch(name, {"metadata": {"finalizers": None}})
-        for kind in made.keys() - {kinds.POD, kinds.SERVICE_ACCOUNT}:
+        for kind in made.keys() - {kinds.POD, kinds.SERVICE_ACCOUNT, *kept}:
             _delete_all(self.api(kind))
         for kind, name in reversed(self.created):
             if not kind.namespaced:
@@ -191,6 +196,11 @@ class Stage:
             raise
 
 
+def _has_ended(pod: Change) -> bool:
+    leaving = "deletionTimestamp" in pod.state["metadata"] and dig(pod.state, "spec.nodeName")
+    return bool(leaving) or dig(pod.state, "status.phase") in ("Succeeded", "Failed")
+
+
 def _timed_out(error: BaseException) -> bool:
     return isinstance(error, UnreachableError) or (isinstance(error, ApiError) and error.status == 504)
 
@@ -199,5 +209,5 @@ def _timed_out(error: BaseException) -> bool:
 @tenacity.retry(
     retry=tenacity.retry_if_exception(_timed_out), stop=tenacity.stop_after_attempt(4), reraise=True
 )
-def _delete_all(resource: Resource, *, grace_seconds: int | None = None) -> None:
-    resource.delete_collection(grace_seconds=grace_seconds)
+def _delete_all(resource: Resource, *, grace_seconds: int | None = None, selector: str = "") -> None:
+    resource.delete_collection(grace_seconds=grace_seconds, fieldSelector=selector)
