@@ -12,7 +12,7 @@ MARKERS = {
     **{feature.name: feature.title for feature in FEATURES},
     **{version: f"goes through resource.k8s.io/{version}" for version in CORE_VERSIONS},
     "kubelet": "runs the driver beside a real kubelet",
-    "slow": "waits on a fixed timer or makes many objects; left out unless -m is given",
+    "slow": "waits on a timer, makes many objects or starts a kubelet; left out unless -m is given",
     "exclusive": "runs alone on the shared cluster",
     "disruptive": "gets a cluster of its own; keyword arguments replace fields of the flavor",
     "gates_off": "asserts what happens while a gate is off or an API is not served",

@@ -91,6 +91,7 @@ def test_slices_of_a_driver_that_left_are_deleted(scenario):
 
 
 @behaviour("NODE-25", needs=[OWN_KUBELET])
+@pytest.mark.slow
 def test_a_starting_kubelet_deletes_the_slices_of_its_node(scenario):
     """On start-up the kubelet deletes the slices of its own node and leaves all others."""
     here, elsewhere = scenario.nodes(2)

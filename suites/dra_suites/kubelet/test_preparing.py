@@ -103,7 +103,9 @@ def test_each_container_gets_what_it_names(scenario, second):
 
 
 @behaviour("NODE-30", needs=[DRIVER, METRICS, since("1.34", Role.KUBELET)])
-@pytest.mark.parametrize("scope", ["driver", pytest.param("overall", marks=needing(OWN_KUBELET))])
+@pytest.mark.parametrize(
+    "scope", ["driver", pytest.param("overall", marks=[needing(OWN_KUBELET), pytest.mark.slow])]
+)
 def test_a_gauge_counts_the_claims_in_use(scenario, scope):
     """dra_resource_claims_in_use counts the claims of running pods, for each driver and overall."""
     scenario.start_driver(devices(3))

@@ -19,6 +19,7 @@ def test_a_driver_is_registered_at_each_start(scenario, ending):
 
 
 @behaviour("NODE-02", needs=[OWN_KUBELET])
+@pytest.mark.slow
 def test_a_running_driver_is_registered_by_a_restarted_kubelet(scenario):
     """After a kubelet restart, a driver that kept running is registered again and serves pods."""
     plugin = scenario.start_driver(devices(1))

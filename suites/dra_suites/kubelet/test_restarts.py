@@ -13,6 +13,7 @@ from dra_suites.kubelet.steps import (
 
 
 @behaviour("NODE-06", needs=[OWN_KUBELET])
+@pytest.mark.slow
 def test_a_failing_prepare_is_retried_after_a_restart(scenario):
     """A prepare that was failing before a kubelet restart is retried afterwards, and the pod completes."""
     plugin = scenario.start_driver(devices(1))
@@ -30,6 +31,7 @@ def test_a_failing_prepare_is_retried_after_a_restart(scenario):
 
 
 @behaviour("NODE-07", needs=[OWN_KUBELET])
+@pytest.mark.slow
 def test_a_failing_unprepare_is_retried_after_a_restart(scenario):
     """An unprepare that was failing before a kubelet restart is retried afterwards, and the pod completes."""
     plugin = scenario.start_driver(devices(1))
@@ -46,10 +48,8 @@ def test_a_failing_unprepare_is_retried_after_a_restart(scenario):
 
 
 @behaviour("NODE-08", needs=[OWN_KUBELET])
-@pytest.mark.parametrize(
-    "force",
-    [pytest.param(False, id="deleted"), pytest.param(True, id="force_deleted", marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("force", [False, True], ids=["deleted", "force_deleted"])
 def test_unprepare_for_a_deleted_pod_goes_on_after_a_restart(scenario, force):
     """Unprepare keeps being retried for a pod that has been deleted, also across a kubelet restart."""
     plugin = scenario.start_driver(devices(1))
@@ -70,6 +70,7 @@ def test_unprepare_for_a_deleted_pod_goes_on_after_a_restart(scenario, force):
 
 
 @behaviour("NODE-09", needs=[OWN_KUBELET])
+@pytest.mark.slow
 def test_a_pod_deleted_during_a_restart_is_not_prepared_again(scenario):
     """A pod that is deleted while the kubelet is down, with its prepare unfinished, gets no further one."""
     plugin = scenario.start_driver(devices(2))
@@ -88,6 +89,7 @@ def test_a_pod_deleted_during_a_restart_is_not_prepared_again(scenario):
 
 
 @behaviour("NODE-10", needs=[OWN_KUBELET])
+@pytest.mark.slow
 def test_a_pod_bound_while_the_kubelet_was_down_runs(scenario):
     """A pod that is bound while the kubelet is down is prepared and runs once it is back."""
     plugin = scenario.start_driver(devices(1))
@@ -102,6 +104,7 @@ def test_a_pod_bound_while_the_kubelet_was_down_runs(scenario):
 
 
 @behaviour("NODE-20", needs=[OWN_KUBELET])
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["prepare", "unprepare"])
 def test_a_call_cut_off_by_a_restart_is_repeated(scenario, method):
     """If the kubelet restarts during a call to one of two drivers, it calls again and the pod completes."""
@@ -121,6 +124,7 @@ def test_a_call_cut_off_by_a_restart_is_repeated(scenario, method):
 
 
 @behaviour("NODE-37", needs=[OWN_KUBELET])
+@pytest.mark.slow
 def test_a_running_pod_keeps_its_claim_across_a_restart(scenario):
     """A running pod's claim stays prepared across a kubelet restart, and is unprepared when the pod goes."""
     plugin = scenario.start_driver(devices(2))

@@ -69,6 +69,7 @@ def test_a_fresh_claim_is_prepared_beside_a_prepared_one(scenario, order):
 
 
 @behaviour("NODE-33", needs=[OWN_KUBELET, RUNTIME])
+@pytest.mark.slow
 def test_devices_are_passed_once_after_a_restart(scenario):
     """Each CDI device is passed to a container once, however often its claim had to be prepared."""
     plugin = scenario.start_driver(devices(1))

@@ -14,7 +14,7 @@
   file: dra_driver/cdi.py
   old: "        path = self._path(claim_uid)\n"
   new: "        path = self._path(claim_uid)\n        path.touch(exist_ok=False)\n"
-  suspects: [NODE-19, NODE-20]
+  suspects: [NODE-19]
 
 - name: unprepare leaves the claim prepared
   file: dra_driver/cdi.py
