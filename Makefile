@@ -21,7 +21,7 @@ run: $(RUN_TOOLS) ## Run the suite on upstream Kubernetes and on the reference, 
 	$(BIN)/dra-conformance run --target upstream --target reference $(ARGS)
 
 test: $(DEV_TOOLS) ## Run the project's own tests
-	$(BIN)/python -m pytest tests $(ARGS)
+	$(BIN)/python -m pytest tests -o faulthandler_timeout=300 -o faulthandler_exit_on_timeout=true $(ARGS)
 
 lint: $(DEV_TOOLS) ## Check style, types and imports
 	$(BIN)/ruff check

@@ -11,6 +11,7 @@ import msgspec
 from dra_api.documents import load_config
 from dra_api.errors import DraError, InputError, NotFoundError
 from dra_api.kinds import NODE
+from dra_api.signals import next_item
 from dra_driver.config import DriverConfig
 from dra_driver.driver import Driver
 from dra_driver.node import Node
@@ -72,7 +73,7 @@ def run(node: Node, config: DriverConfig, config_file: Path, *, publish_only: bo
         driver.publish()
         count = sum(len(pool.devices) for pool in config.pools)
         log.info("%s offers %d devices on %s; Ctrl-C withdraws them", config.name, count, node.name)
-        while signals.get() == signal.SIGHUP:
+        while next_item(signals) == signal.SIGHUP:
             _reload(driver, config, config_file)
     finally:
         driver.stop()

@@ -16,6 +16,7 @@ from prometheus_client import CollectorRegistry
 from dra_api.client import Client
 from dra_api.errors import InputError
 from dra_api.releases import Version
+from dra_api.signals import next_item
 from dra_reference.events import Recorder
 from dra_reference.eviction import Controller
 from dra_reference.gates import TAINTS, Gates
@@ -65,7 +66,7 @@ def run(options: Options) -> None:
 
     with contextlib.ExitStack() as cleanup:
         spawn(lambda: _start(options, spawn, cleanup))
-        if failure := endings.get():
+        if failure := next_item(endings):
             raise failure
 
 
