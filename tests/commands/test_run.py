@@ -49,7 +49,7 @@ def test_a_component_that_cannot_start_is_status_2(command, tmp_path):
     status, output, errors = command("run", "--bin-dir", "bin", "-k", "API-12", "-n", "0")
 
     assert status == 2
-    assert "etcd" in errors.splitlines()[0]
+    assert "dra-conformance: etcd exited with status 7" in errors
     assert "disk is on fire" in errors
     assert "passed" not in output
 

@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-n",
         dest="workers",
         type=_workers,
-        help="(default: 3 per core, at most 12; fewer for a small flavor)",
+        help="(default: 4 per core, at most 12; fewer for a small flavor)",
     )
     add = parser.add_argument_group("results").add_argument
     add("--strict", action="store_true", help="count known issues as failures")
