@@ -94,9 +94,22 @@ class Resource:
 
     def decoder(self, type: type[T]) -> Callable[[bytes | msgspec.Raw], T]:
         """Turns one object as served into `type`: a class of `dra_api.types`, or `dict`."""
-        if type is dict or self.version == "v1beta1":
-            return lambda raw: msgspec.convert(self._incoming(msgspec.json.decode(raw)), type)
-        return msgspec.json.Decoder(type).decode
+        quickly = msgspec.json.Decoder(type).decode
+
+        def converted(raw: bytes | msgspec.Raw) -> T:
+            obj = self._incoming(msgspec.json.decode(raw))
+            try:
+                return msgspec.convert(obj, type)
+            except msgspec.ValidationError:
+                return msgspec.convert(_without_nulls(obj), type)
+
+        def as_served(raw: bytes | msgspec.Raw) -> T:
+            try:
+                return quickly(raw)
+            except msgspec.ValidationError:
+                return converted(raw)
+
+        return converted if type is dict or self.version == "v1beta1" else as_served
 
     def _send(
         self,
@@ -122,3 +135,10 @@ class Resource:
 
     def _typed(self, obj: Json, version: str) -> Json:
         return {"apiVersion": self.kind.api_version(version), "kind": self.kind.name, **obj}
+
+
+def _without_nulls(value: Any) -> Any:
+    """The API server writes some empty lists as null, such as the devices of a slice."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value

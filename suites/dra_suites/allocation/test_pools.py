@@ -44,14 +44,15 @@ def test_an_incomplete_pool_is_not_used(scenario):
 
 @behaviour("ALLOC-20", needs=[NODE_OBJECTS])
 def test_all_waits_for_the_whole_pool(scenario):
-    """A request for all devices waits until the pool has every slice that it announces."""
-    scenario.publish(devices(1, "first"), pool="pool", announced=2)
+    """A request for all devices waits until the pool has every slice that it announces, even an empty one."""
+    scenario.publish(devices(1, "first"), pool="pool", announced=3)
     claim = scenario.claim(gpu=every())
     pod = scenario.pod(claim)
 
     pod.wait_unschedulable()
 
-    scenario.publish(devices(1, "second"), pool="pool", announced=2)
+    scenario.publish(devices(1, "second"), pool="pool", announced=3)
+    scenario.publish([], pool="pool", announced=3)
     pod.wait_scheduled()
     assert claim.allocated_devices() == ["first-0", "second-0"]
 

@@ -51,3 +51,9 @@
   old: health.setdefault(pool, {}).update(devices)
   new: pass
   suspects: [HEALTH-01]
+
+- name: a slice without devices cannot be read
+  file: dra_api/resource.py
+  old: return msgspec.convert(_without_nulls(obj), type)
+  new: raise
+  suspects: [ALLOC-20]
