@@ -13,6 +13,7 @@ from dra_conformance.testing import NO_EXECUTE, RULES, TAINT_KEY, count, kinds, 
 
 EVENT_REASON = "DeviceTaintManagerEviction"
 AN_HOUR = 3600
+NO_SCHEDULER = "dra-conformance-absent"
 AFTER_A_CANARY = 3
 """Seconds to wait for something that the controller had to do before it evicted a canary."""
 _TIMER_SLACK_SECONDS = 0.25
@@ -45,7 +46,7 @@ def bound(scenario, *claims, **arguments):
 
 def unbound(scenario, claim):
     """A pod for which the claim is reserved, but whose scheduler has not got round to binding it."""
-    pod = scenario.pod(claim, schedulerName="dra-conformance-absent", settle=False)
+    pod = scenario.pod(claim, schedulerName=NO_SCHEDULER, settle=False)
     claim.reserve(pod)
     return pod
 

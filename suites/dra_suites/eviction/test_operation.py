@@ -20,7 +20,7 @@ from dra_conformance.testing import (
     timeouts,
     toleration,
 )
-from dra_suites.eviction.consumers import consumer, deadline_of, no_execute, wait_until
+from dra_suites.eviction.consumers import NO_SCHEDULER, bind, consumer, deadline_of, no_execute, wait_until
 
 ACCESS_REVIEW = Kind("SubjectAccessReview", "subjectaccessreviews", "authorization.k8s.io")
 
@@ -106,10 +106,13 @@ def test_a_thousand_pods(scenario, source):
     for pool in pools:
         for index in range(10):
             claim = scenario.claim()
-            sharers = [scenario.pod(claim, node=scenario.node) for _ in range(10)]
+            # Bound last, or the claim controller would race to reserve, and put off its retries for minutes.
+            sharers = [scenario.pod(claim, schedulerName=NO_SCHEDULER, settle=False) for _ in range(10)]
             claim.allocate(pool, f"dev-{index}")
             claim.reserve(*sharers)
             pods += sharers
+    for pod in pods:
+        bind(scenario, pod)
     scenario.settle_eviction()
     start = time.time()
 
