@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ class Sample(NamedTuple):
     """For each pod, or for the whole work where that has no pods."""
     megabytes: float | None = None
     note: str = ""
+    known_fault: str = ""
+    """What was wrong with this round's result."""
 
 
 class Side(NamedTuple):
@@ -20,7 +23,7 @@ class Side(NamedTuple):
 
     @property
     def median(self) -> Sample:
-        values, cpu, memory, notes = zip(*self.samples, strict=True)
+        values, cpu, memory, notes, _ = zip(*self.samples, strict=True)
         return Sample(statistics.median(values), _median(cpu), _median(memory), statistics.mode(notes))
 
 
@@ -44,7 +47,8 @@ def alternate(rounds: int, contenders: Mapping[str, Callable[[], Sample]]) -> li
     for turn in range(1, rounds + 1):
         for name, measure in contenders.items():
             samples[name].append(sample := measure())
-            print(f"  round {turn}, {name}: {number(sample.value)} {sample.note}".rstrip(), file=sys.stderr)
+            words = filter(None, [number(sample.value), sample.note, sample.known_fault])
+            print(f"  round {turn}, {name}:", *words, file=sys.stderr)
     return [Side(name, each) for name, each in samples.items()]
 
 
@@ -76,7 +80,12 @@ def number(value: float) -> str:
 def _cell(side: Side, unit: str) -> str:
     values, median = [sample.value for sample in side.samples], side.median
     spread = f" ({number(min(values))} to {number(max(values))})" if len(values) > 1 else ""
-    return f"{side.name}: {number(median.value)} {unit}{spread}" + (f", {median.note}" if median.note else "")
+    faults = Counter(sample.known_fault for sample in side.samples if sample.known_fault)
+    remarks = [
+        median.note,
+        *(f"{fault} in {count} of {len(values)} rounds" for fault, count in faults.items()),
+    ]
+    return ", ".join(filter(None, [f"{side.name}: {number(median.value)} {unit}{spread}", *remarks]))
 
 
 def _pair(baseline: float | None, subject: float | None) -> str:

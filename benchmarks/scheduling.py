@@ -1,6 +1,7 @@
 """Throughput: pods that exist beforehand, each with one claim for a large GPU or else a small one."""
 
 import functools
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,8 @@ from benchmarks.results import Row, Sample, Side, alternate
 from benchmarks.stage import BenchmarkError, Stage, new_stage
 from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE, Json
 from dra_conformance.backends.base import Role, Target
+
+_GIVEN_TWICE = re.compile(r"gpu-\d+ of \S+ was allocated \d+ times")
 
 
 class Workload(NamedTuple):
@@ -73,13 +76,19 @@ def measure(stage: Stage, workload: Workload, target: Target) -> Sample:
         seconds = bound.wait(workload.pods) - min(ready, *bound.times.values())
         cpu_ms = 1000 * (process.cpu_seconds_once_idle() - cpu_when_ready) / workload.pods
         sample = Sample(workload.pods / seconds, cpu_ms, process.peak_megabytes())
-    if fault := next(
-        faults(stage.resource(POD).list(), stage.resource(CLAIM).list(), workload.devices), None
-    ):
-        raise BenchmarkError(f"{target} allocated wrongly: {fault}")
+    found = faults(stage.resource(POD).list(), stage.resource(CLAIM).list(), workload.devices)
+    sample = checked(sample, target, list(found))
     stage.delete_pods()
     stage.delete_claims()
     return sample
+
+
+def checked(sample: Sample, target: Target, found: Sequence[str]) -> Sample:
+    """Only kube-scheduler's race on record (kubernetes/kubernetes#136269) is reported and not refused."""
+    for fault in found:
+        if target != "upstream" or not _GIVEN_TWICE.fullmatch(fault):
+            raise BenchmarkError(f"{target} allocated wrongly: {fault}")
+    return sample._replace(known_fault="gave a device twice") if found else sample
 
 
 def faults(pods: Sequence[Json], claims: Sequence[Json], devices: int) -> Iterator[str]:

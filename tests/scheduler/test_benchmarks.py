@@ -7,7 +7,8 @@ import pytest
 from benchmarks.chart import chart
 from benchmarks.objects import DRIVER
 from benchmarks.results import Row, Sample, Side, table
-from benchmarks.scheduling import faults
+from benchmarks.scheduling import checked, faults
+from benchmarks.stage import BenchmarkError
 
 
 def judged(*placements):
@@ -45,6 +46,19 @@ def test_right_allocations_have_no_fault():
 def test_a_wrong_allocation_is_noticed(placements, fault):
     (found,) = judged(*placements)
     assert fault in found
+
+
+def test_only_the_race_of_kube_scheduler_is_reported_in_place_of_an_error():
+    raced = checked(Sample(50), "upstream", judged({}, {}))
+    side = Side("old", [Sample(50), raced, Sample(50)])
+    assert "gave a device twice in 1 of 3 rounds" in table(
+        [Row("", "", "pods/s", side, side, lambda old, new: True)]
+    )
+
+    with pytest.raises(BenchmarkError, match="allocated 2 times"):
+        checked(Sample(50), "reference", judged({}, {}))
+    with pytest.raises(BenchmarkError, match="not reserved"):
+        checked(Sample(50), "upstream", judged({"uid": "other"}))
 
 
 def test_table_and_chart_show_medians_and_a_miss():
