@@ -5,7 +5,7 @@ from html import escape
 
 from benchmarks.results import Row, number
 
-_WIDTH, _ROW_HEIGHT, _BARS_START, _LONGEST_BAR = 760, 68, 130, 440
+_WIDTH, _ROW_HEIGHT, _BARS_START, _LONGEST_BAR = 800, 68, 170, 440
 _COLORS = ("#8c959f", "#0969da")
 
 
