@@ -14,5 +14,5 @@ bugs:
       With DRADeviceTaints on, kube-controller-manager 1.34.3 panics in the slice tracker (`syncSlice`, index out of
       range) when a new DeviceClass overtakes an update that adds devices to a slice.
     reason: >-
-      No test can force that order. A run hit it once, and the cause is read from the source. Tests avoid it, by
-      replacing a slice that grows or by running alone.
+      No test can force that order. Runs have hit it by chance, and the cause is read from the source. Tests avoid
+      it, by giving a slice that grows a new name or by running alone.

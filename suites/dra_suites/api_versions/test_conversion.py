@@ -57,7 +57,9 @@ def without_blanks(value):
 )
 def test_conversion_equals_the_api_servers(scenario, kind):
     """For generated objects, the harness converts between versions as the API server does, losing nothing."""
-    client, name = scenario.cluster.client, f"{scenario.name}-generated"
+    client = scenario.cluster.client
+    # A slice that comes back under its name with more devices can crash upstream's tracker.
+    names = (f"{scenario.name}-generated-{number}" for number in itertools.count())
     namespace = scenario.namespace if kind.namespaced else None
     apis = {
         v: client.resource(kind, namespace, version=v).unconverted() for v in client.served_versions(kind)
@@ -67,14 +69,14 @@ def test_conversion_equals_the_api_servers(scenario, kind):
     @SEEDED
     @given(specs_of(kind, scenario))
     def check(spec):
-        metadata = {"name": name, "labels": scenario.labels}
-        written = {
-            "apiVersion": kind.api_version("v1"),
-            "kind": kind.name,
-            "metadata": metadata,
-            "spec": spec,
-        }
         for writer in apis.values():
+            name = next(names)
+            written = {
+                "apiVersion": kind.api_version("v1"),
+                "kind": kind.name,
+                "metadata": {"name": name, "labels": scenario.labels},
+                "spec": spec,
+            }
             writer.create(convert(written, writer.version), fieldValidation="Strict")
             try:
                 read = {version: reader.get(name) for version, reader in apis.items()}

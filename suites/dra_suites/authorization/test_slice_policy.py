@@ -72,14 +72,15 @@ def drivers_slices(scenario):
 
 
 def new_slice(scenario, **place):
+    """With a device from the start: a slice that grows can crash upstream's tracker."""
     return {
         "metadata": {"name": scenario.name, "labels": scenario.labels},
-        "spec": scenario.slice_spec(**place),
+        "spec": scenario.slice_spec(devices(1), **place),
     }
 
 
-def add_device(obj):
-    obj["spec"]["devices"] = devices(1)
+def replace_device(obj):
+    obj["spec"]["devices"] = devices(1, "new")
 
 
 def only_an_admin_may_write(scenario, drivers_slices, **place):
@@ -87,12 +88,12 @@ def only_an_admin_may_write(scenario, drivers_slices, **place):
         drivers_slices.create(new_slice(scenario, **place), dryRun="All")
     made = scenario.create(kinds.SLICE, new_slice(scenario, **place))
     with rejected(REFUSAL, status=403):
-        drivers_slices.update(made.name, add_device)
+        drivers_slices.update(made.name, replace_device)
     with rejected(REFUSAL, status=403):
         drivers_slices.delete(made.name)
     assert made.get("spec") == made.created["spec"]
 
-    made.update(add_device)
+    made.update(replace_device)
     made.delete()
 
 
@@ -102,8 +103,8 @@ def test_a_driver_writes_only_the_slices_of_its_node(scenario, drivers_slices):
     own, other = scenario.nodes(2)
 
     made = scenario.adopt(kinds.SLICE, drivers_slices.create(new_slice(scenario, nodeName=own)))
-    drivers_slices.update(made.name, add_device)
-    assert made.get("spec.devices") == devices(1)
+    drivers_slices.update(made.name, replace_device)
+    assert made.get("spec.devices") == devices(1, "new")
     drivers_slices.delete(made.name)
     assert not made.exists()
 
