@@ -52,6 +52,16 @@ issues:
     behaviours: ["NODE-34[*used_missing]"]
     failsWith: the claim was unprepared under a running pod
 
+  # The same fault: the kubelet unprepares by the claim's name, for a pod that does not hold that claim.
+  - id: kubernetes/kubernetes#140212
+    summary: a late clean-up after a force-deleted pod now and then unprepares a new claim of the same name
+    link: https://github.com/kubernetes/kubernetes/issues/140212
+    component: kubelet
+    since: "1.34"
+    intermittent: true
+    behaviours: [NODE-15]
+    failsWith: the new claim was unprepared while its pod needed it
+
   - id: kubernetes/kubernetes#140527
     summary: a pod starts on a claim that is being unprepared, and loses its devices
     link: https://github.com/kubernetes/kubernetes/issues/140527

@@ -48,8 +48,16 @@ def test_a_recreated_claim_waits_for_the_old_one(scenario, new_pod):
     wait_tried(scenario, pod)
     assert not has_started(pod), "the pod started before the old claim was unprepared"
     plugin.resume()
+
+    def unprepared():
+        return plugin.calls("unprepare", claim=new.uid)
+
     with nudging(pod):
-        assert claims_in(pod) == {new.uid}
+        scenario.wait(
+            f"{pod!r} to start", lambda: has_started(pod) or unprepared(), within=timeouts.POD_START
+        )
+    assert not unprepared(), "the new claim was unprepared while its pod needed it"
+    assert claims_in(pod) == {new.uid}
     assert plugin.prepared() == (new.uid,)
 
 
