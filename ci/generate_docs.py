@@ -23,7 +23,7 @@ PLAN_HEAD = """\
 
 Each promise, what it needs from a cluster, its test, the flavors that run it, and its outcomes in
 [reports/](../reports). `make docs` writes this page from the tests; `dra-conformance plan` prints the same
-by feature or KEP. Only the runs of `all-on` on 1.34.3 include `slow` tests. To add a behaviour, see
+by feature or KEP. Only the runs of `all-on` on 1.34.3 have every `slow` test. To add a behaviour, see
 [Writing tests](writing-tests.md).
 
 """
