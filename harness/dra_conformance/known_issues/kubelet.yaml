@@ -53,8 +53,17 @@ issues:
     failsWith: the claim was unprepared under a running pod
 
   # The same fault: the kubelet unprepares by the claim's name, for a pod that does not hold that claim.
+  # Its reconcile loop lists the names first, and a slow driver can keep it until one is in use again.
   - id: kubernetes/kubernetes#140212
-    summary: a late clean-up after a force-deleted pod now and then unprepares a new claim of the same name
+    summary: a late clean-up after a force-deleted pod unprepares a new claim of the same name under its running pod
+    link: https://github.com/kubernetes/kubernetes/issues/140212
+    component: kubelet
+    since: "1.32"
+    behaviours: [NODE-39]
+    failsWith: the new claim was unprepared under its running pod
+
+  - id: kubernetes/kubernetes#140212
+    summary: the same late clean-up by chance, if another force-deleted pod on the node has a slow driver
     link: https://github.com/kubernetes/kubernetes/issues/140212
     component: kubelet
     since: "1.34"

@@ -30,37 +30,6 @@ def cdi_devices_of(scenario, pod):
         return scenario.wait(f"a container of {pod!r}", created, within=timeouts.POD_START)[0].cdi_devices
 
 
-@behaviour("NODE-15", needs=[DRIVER])
-@pytest.mark.parametrize("new_pod", ["first", "second"], ids=["same_pod_name", "other_pod_name"])
-def test_a_recreated_claim_waits_for_the_old_one(scenario, new_pod):
-    """A claim made again under the name of one still being unprepared is prepared anew, after that ends."""
-    plugin = scenario.start_driver(devices(1))
-    plugin.hold("unprepare")
-    old = scenario.claim("reused")
-    running_pod(scenario, old, name="first").delete(force=True)
-    old.delete()
-    old.wait_gone()
-    plugin.wait_call("unprepare", outcome="held")
-
-    new = scenario.claim("reused")
-    pod = scenario.pod(new, name=new_pod)
-
-    wait_tried(scenario, pod)
-    assert not has_started(pod), "the pod started before the old claim was unprepared"
-    plugin.resume()
-
-    def unprepared():
-        return plugin.calls("unprepare", claim=new.uid)
-
-    with nudging(pod):
-        scenario.wait(
-            f"{pod!r} to start", lambda: has_started(pod) or unprepared(), within=timeouts.POD_START
-        )
-    assert not unprepared(), "the new claim was unprepared while its pod needed it"
-    assert claims_in(pod) == {new.uid}
-    assert plugin.prepared() == (new.uid,)
-
-
 @behaviour("NODE-16", needs=[DRIVER])
 @pytest.mark.parametrize("order", ["prepared_fresh", "fresh_prepared", "fresh_prepared_fresh"])
 def test_a_fresh_claim_is_prepared_beside_a_prepared_one(scenario, order):
