@@ -19,10 +19,13 @@ from dra_suites.kubelet.steps import (
 def force_out(plugin, pod, claim):
     """The pod and its claim are gone from the API, while the kubelet still waits for the driver."""
     plugin.hold("unprepare")
+    # Gently first, so that the held call is the pod's own clean-up. The kubelet also sweeps up after pods
+    # that are gone, and if that call came first, the pod's own could come after the name is in use again.
+    pod.delete()
+    plugin.wait_call("unprepare", outcome="held")
     pod.delete(force=True)
     claim.delete()
     claim.wait_gone()
-    plugin.wait_call("unprepare", outcome="held")
 
 
 def replace_both(scenario, plugin, old_pod, old_claim, pod_name):
