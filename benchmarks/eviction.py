@@ -26,7 +26,7 @@ def eviction(rounds: int) -> Iterator[Row]:
         request = {"name": "gpu", "exactly": {"deviceClassName": "gpu"}}
         stage.create(CLAIM, (objects.claim(name, {"requests": [request]}) for name in devices))
         upstream, reference = alternate(
-            rounds,
+            max(rounds, 9),  # The sides differ by less than one round differs from the next.
             {
                 "kube-controller-manager": lambda: _measure(stage, devices, "upstream"),
                 "reference": lambda: _measure(stage, devices, "reference"),

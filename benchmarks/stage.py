@@ -66,7 +66,7 @@ class Stage:
         for manifest in bootstrap.reference_manifests():
             self.client.apply(manifest)
         token = bootstrap.reference_token(self.client)
-        self._kubeconfig = self._site.pki.token_kubeconfig(
+        self.kubeconfig = self._site.pki.token_kubeconfig(
             self._site.kubeconfig("bench"), self._site.server, token
         )
         self.client.resource(NAMESPACE).create({"metadata": {"name": _NAMESPACE}})
@@ -132,7 +132,7 @@ class Stage:
         flavor, socket = self._site.flavor, str(self._site.folder / "bench.sock")
         command = [
             *(sys.executable, "-m", "dra_reference", f"--only={role}", "--identity=bench"),
-            f"--kubeconfig={self._kubeconfig}",
+            f"--kubeconfig={self.kubeconfig}",
             f"--feature-gates={flavors.wanted_of_reference(flavor, flavor.scheduler).gates_flag}",
             f"--listen=unix:{socket}",
         ]

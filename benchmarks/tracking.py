@@ -1,15 +1,19 @@
-"""What the tracker adds to a plain informer, and what a patch of one pool costs. Both run in this process."""
+"""What the tracker adds to a plain informer, and what a patch of one pool costs."""
 
 import functools
 import gc
+import multiprocessing
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import msgspec
 
 from benchmarks import objects
 from benchmarks.results import Row, Sample, alternate
 from benchmarks.stage import BenchmarkError, new_stage
+from dra_api.client import Client
 from dra_api.informer import Informer
 from dra_api.kinds import SLICE
 from dra_api.types import ResourceSlice, ResourceSlicePatch
@@ -24,13 +28,10 @@ _CHANGES = 200
 def tracker(rounds: int) -> Iterator[Row]:
     with new_stage() as stage:
         stage.create(SLICE, (objects.gpu_slice(f"node-{n}", _DEVICES) for n in range(_SLICES)))
-        recorder = Recorder(stage.client, "bench")
         contenders = {
-            "plain informer": lambda: _first_sync(lambda: Informer(stage.resource(SLICE), ResourceSlice)),
-            "tracker": lambda: _first_sync(lambda: Tracker(stage.client, Gates.all_on(), recorder)),
+            name: functools.partial(_in_fresh_process, _first_sync, stage.kubeconfig, build)
+            for name, build in {"plain informer": _plain_informer, "tracker": _tracker}.items()
         }
-        for warm_up in contenders.values():  # The first of each pays for discovery, connections and memory.
-            warm_up()
         plain, tracked = alternate(max(rounds, 7), contenders)
     work = f"First sync of {_SLICES} slices of {_DEVICES} devices, no patches"
     yield Row(
@@ -45,12 +46,26 @@ def patch(rounds: int) -> Iterator[Row]:
     yield Row(work, goal, "ms of CPU", few, many, lambda few, many: many.value <= 1.2 * few.value)
 
 
-def _first_sync(build: Callable[[], Informer[ResourceSlice] | Tracker]) -> Sample:
+def _plain_informer(client: Client) -> Informer[ResourceSlice]:
+    return Informer(client.resource(SLICE), ResourceSlice)
+
+
+def _tracker(client: Client) -> Tracker:
+    return Tracker(client, Gates.all_on(), Recorder(client, "bench"))
+
+
+def _in_fresh_process(measure: Callable[..., Sample], *arguments: object) -> Sample:
+    """On a shared heap, one side would pay for the pages that the other then reuses."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(measure, *arguments).result()
+
+
+def _first_sync(kubeconfig: Path, build: Callable[[Client], Informer[ResourceSlice] | Tracker]) -> Sample:
     """CPU time, because the wait for the API server would hide any difference."""
     devices: list[int] = []
+    source = build(Client.from_kubeconfig(kubeconfig))
     gc.collect()
     started = time.process_time()
-    source = build()
     source.add_handler(lambda old, new: devices.append(len(new.spec.devices) if new else 0))
     source.start().wait_synced(120)
     milliseconds = 1000 * (time.process_time() - started)
