@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 _NAME = "device-taint-eviction-controller"
 _EVENT_REASON = "DeviceTaintManagerEviction"
-_EVICTION_WORKERS = 8
+_EVICTION_WORKERS = 64  # etcd commits concurrent writes together; with 8 it spends twice the CPU.
 _ANNOUNCE = "announce"
 """A key that queues up behind the pods, so that writing events does not slow down a mass eviction."""
 _SYNC_SECONDS = 60
