@@ -142,9 +142,7 @@ class Informer(Generic[T]):
         found: dict[str, tuple[_Identity, T]] = {}
         query: dict[str, Any] = {"limit": _PAGE_SIZE, **self.selectors}
         while True:
-            page = _decode_envelope(
-                self.resource.client.request("GET", self.resource.path(), query=query).data
-            )
+            page = _decode_envelope(self._fetch_page(query))
             for raw in page.items or ():
                 identity = _decode_envelope(raw).metadata
                 if (obj := self._decoded(decode, raw, identity)) is not None:
@@ -160,6 +158,13 @@ class Informer(Generic[T]):
         self.listing = False
         self._resource_version = page.metadata.resource_version
         self.synced.set()
+
+    def _fetch_page(self, query: dict[str, Any]) -> bytes:
+        """As a stream, so that the watch takes over the connection and needs no TLS handshake of its own."""
+        try:
+            return self.resource.client.request("GET", self.resource.path(), query=query, stream=True).data
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise UnreachableError(f"the list broke off: {error}") from error
 
     def _watch(self) -> None:
         decode = self.resource.decoder(self._type)

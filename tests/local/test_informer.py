@@ -56,6 +56,7 @@ def event(type, obj):
 
 
 SILENCE = 200, None
+CUT_SHORT = 200, {"metadata": {}}
 GONE = {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old resource version"}
 THROTTLED = 429, {"kind": "Status", "code": 429, "reason": "TooManyRequests"}
 
@@ -64,9 +65,11 @@ class Scripted(http.server.BaseHTTPRequestHandler):
     """Gives the server's replies in turn, then silence."""
 
     def do_GET(self):
-        status, body = self.server.replies.pop(0) if self.server.replies else SILENCE
+        status, body = reply = self.server.replies.pop(0) if self.server.replies else SILENCE
         self.server.requests.append("watch" if "watch=true" in self.path else "list")
         self.send_response(status)
+        if reply is CUT_SHORT:
+            self.send_header("Content-Length", "1000")
         self.end_headers()
         if body is None:
             self.server.ended.wait()
@@ -91,6 +94,7 @@ WATCHED = [event("DELETED", named("old", 2)), event("ADDED", named("new", 3))]
 TROUBLES = {
     "expired in the stream": ([event("ERROR", GONE), listing(3, named("new", 3))], ["watch", "list"]),
     "expired at once": ([(410, GONE), listing(3, named("new", 3))], ["watch", "list"]),
+    "list cut short": ([(410, GONE), CUT_SHORT, listing(3, named("new", 3))], ["watch", "list", "list"]),
     "silent": ([SILENCE, *WATCHED], ["watch"] * 3),
     "throttled": ([THROTTLED, THROTTLED, *WATCHED], ["watch"] * 4),
 }
