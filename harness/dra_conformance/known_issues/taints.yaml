@@ -94,3 +94,14 @@ issues:
     behaviours: ["EVICT-15[*-rule]"]
     failsWith: for an event DeviceTaintManagerEviction|should have stayed, but was evicted
     foundByUs: true
+
+  # The tracker's handlers for slices, classes and rules each merge a slice and store it, with no lock around the
+  # two steps. One that read the rules too early can store last. The next change to the slice brings the taint back.
+  - id: tracker-loses-a-taint-at-start
+    summary: a scheduler that starts now and then loses a rule's taint, and allocates the device until its slice changes
+    component: kube-scheduler
+    since: "1.33"
+    intermittent: true
+    behaviours: [QUEUE-17]
+    failsWith: "assert \\['dev-0', 'dev-2'\\] == \\['dev-2'\\]"
+    foundByUs: true
