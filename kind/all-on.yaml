@@ -1,4 +1,4 @@
-# Flavor all-on: Every API version, and every DRA gate but DRAConsumableCapacity
+# Flavor all-on: Every API version, and every DRA gate that can be on with the others
 # Rendered from the flavor by `python -m dra_conformance.backends.kind kind`; do not edit.
 apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster

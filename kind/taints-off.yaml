@@ -1,4 +1,4 @@
-# Flavor taints-off: Device taints turned off, and the alpha API not served
+# Flavor taints-off: Device taints turned off, and their rules not served
 # Rendered from the flavor by `python -m dra_conformance.backends.kind kind`; do not edit.
 apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
@@ -10,6 +10,9 @@ runtimeConfig:
   resource.k8s.io/v1beta2: 'true'
   resource.k8s.io/v1beta1: 'true'
   resource.k8s.io/v1alpha3: 'false'
+  resource.k8s.io/v1/devicetaintrules: 'false'
+  resource.k8s.io/v1beta2/devicetaintrules: 'false'
+  resource.k8s.io/v1beta1/devicetaintrules: 'false'
 containerdConfigPatches:
 - |
   [plugins."io.containerd.grpc.v1.cri"]

@@ -1,6 +1,7 @@
 """Real clusters for the project's own tests. Each starts on first use and is shared for the session."""
 
 import contextlib
+import os
 
 import msgspec
 import pytest
@@ -10,6 +11,11 @@ from dra_conformance import backends, flavors
 from dra_conformance.backends.base import Role, Setup
 
 
+def pytest_configure():
+    """These tests run on the pinned releases. They ask for no other, and build none."""
+    os.environ |= {"DRA_CONFORMANCE_MIRROR": "file:///nonexistent", "GOPROXY": "off"}
+
+
 @pytest.fixture(scope="session")
 def start_cluster():
     """`with start_cluster(target="reference", kubernetes="1.33") as cluster`: all-on, changed as given."""
@@ -17,6 +23,7 @@ def start_cluster():
     @contextlib.contextmanager
     def start(*, target="upstream", bin_dir=None, kubelets=0, **changes):
         nodes = (flavors.Override(),) * kubelets
+        changes.setdefault("all_gates", "feature_gates" not in changes)
         flavor = msgspec.structs.replace(flavors.load("all-on"), kubelets=nodes, **changes)
         with backends.start(Setup(flavor, target=target, bin_dir=bin_dir)) as cluster:
             yield cluster

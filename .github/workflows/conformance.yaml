@@ -5,22 +5,25 @@ on:
     branches: [main]
   pull_request:
   workflow_dispatch:
+  schedule:
+    - cron: "17 3 * * *"
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
   flavor:
-    name: ${{ matrix.flavor }}
+    name: ${{ matrix.flavor }} on ${{ matrix.kubernetes }}
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
+        kubernetes: ["1.34", "1.35", "1.36", "1.37"]
         flavor:
           - all-on
           - consumable-capacity
@@ -31,8 +34,9 @@ jobs:
           - prioritized-off
           - taints-off
           - upgrade
-          - v1beta1-only
-          - v1beta2-only
+        include:
+          - {kubernetes: "1.33", flavor: v1beta1-only}
+          - {kubernetes: "1.33", flavor: v1beta2-only}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -42,20 +46,49 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: requirements/run.txt
+      - id: month
+        run: date +month=%Y-%m >>"$GITHUB_OUTPUT"
       - name: Cache the Kubernetes binaries
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: ~/.cache/dra-conformance
-          key: binaries-${{ matrix.flavor }}-${{ hashFiles('harness/dra_conformance/binaries/**', 'harness/dra_conformance/flavors/*.yaml') }}
+          # A new patch is added to what the last run had.
+          key: binaries-${{ matrix.kubernetes }}-${{ matrix.flavor }}-${{ steps.month.outputs.month }}
+          restore-keys: binaries-${{ matrix.kubernetes }}-${{ matrix.flavor }}-
       - name: Allow user namespaces, in which the kubelets run
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: ci/run-flavor.sh "$FLAVOR" local
+      - run: ci/run-flavor.sh "$FLAVOR" local --kubernetes "$KUBERNETES" --no-build
         env:
           FLAVOR: ${{ matrix.flavor }}
-      - uses: actions/upload-artifact@v4
+          KUBERNETES: ${{ matrix.kubernetes }}
+          REPORT_DIR: dra-reports/${{ matrix.kubernetes }}
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
-          name: results-${{ matrix.flavor }}
+          name: results-${{ matrix.kubernetes }}-${{ matrix.flavor }}
+          path: dra-reports
+
+  nightly:
+    name: all-on on upstream's newest CI build
+    if: ${{ github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: requirements/run.txt
+      - name: Allow user namespaces, in which the kubelets run
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: TARGETS=upstream ci/run-flavor.sh all-on local --kubernetes latest
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() }}
+        with:
+          name: nightly
           path: dra-reports
 
   report:
@@ -75,15 +108,15 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: results-*
           path: dra-reports
           merge-multiple: true
       - run: make install
-      - run: .venv/bin/dra-conformance report --format markdown >>"$GITHUB_STEP_SUMMARY"
+      - run: .venv/bin/dra-conformance report --format markdown --by release >>"$GITHUB_STEP_SUMMARY"
       - run: .venv/bin/dra-conformance report
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: allure-report
           path: dra-reports/report.html
@@ -104,7 +137,7 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make install
       - run: sudo make kind-offline
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: kind-offline

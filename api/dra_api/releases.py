@@ -27,50 +27,74 @@ class Version(NamedTuple):
         return f"{self.major}.{self.minor}.{self.patch}"
 
 
+OLDEST = Version(1, 32)
+SUPPORTED = ("1.34", "1.35", "1.36", "1.37")
+"""The releases on which every flavor is run."""
+
+
 class Gate(NamedTuple):
-    """The minors in which a feature gate appeared, became on by default, and was locked on."""
+    """The minors in which a feature gate appeared, became on by default, was GA, locked on, and removed."""
 
     added: int
     default_on: int | None = None
     locked: int | None = None
+    stable: int | None = None
+    """If that came before it was locked."""
+    removed: int | None = None
+    parents: tuple[str, ...] = ()
+    """From 1.35, a component does not start with this gate on and one of these off."""
+    unusable_before: int = 0
+    """Until then it breaks other features."""
 
     def exists(self, version: Version) -> bool:
-        return version.minor >= self.added
+        return self.added <= version.minor < (self.removed or version.minor + 1)
 
     def on_by_default(self, version: Version) -> bool:
         return self.default_on is not None and version.minor >= self.default_on
 
     def is_locked(self, version: Version) -> bool:
+        """Also once it is removed: the feature then is always on."""
         return self.locked is not None and version.minor >= self.locked
 
 
+DRA = "DynamicResourceAllocation"
+_ON_DRA = (DRA,)
+# Each gate stands after its parents.
 GATES = {
-    "DynamicResourceAllocation": Gate(26, 34, 35),
-    "DRAAdminAccess": Gate(32, 34, 36),
+    DRA: Gate(26, 34, 35, stable=34),
+    "DRAAdminAccess": Gate(32, 34, 36, parents=_ON_DRA),
     "DRAResourceClaimDeviceStatus": Gate(32, 33, 37),
-    "DRAPrioritizedList": Gate(33, 34, 37),
-    "DRADeviceTaints": Gate(33, 36, 38),
-    "DRADeviceTaintRules": Gate(35, 37, 38),
-    "DRAPartitionableDevices": Gate(33, 36),
-    "DRAConsumableCapacity": Gate(34, 36),
-    "DRADeviceBindingConditions": Gate(34, 36),
-    "DRAExtendedResource": Gate(34, 36, 37),
-    "DRASchedulerFilterTimeout": Gate(34, 34),
-    "DRAResourceClaimGranularStatusAuthorization": Gate(36, 36),
-    "DRAListTypeAttributes": Gate(36),
-    "DRANodeAllocatableResources": Gate(36),
-    "DRAResourcePoolStatus": Gate(36),
-    "DRAWorkloadResourceClaims": Gate(36),
-    "DRADerivedAttributes": Gate(37),
-    "DRADeviceCompatibilityGroups": Gate(37),
-    "DRAOptionalNodeOperations": Gate(37),
-    "DRAPartitionableDevicesType": Gate(37),
-    "DRAFractionalCapacityRange": Gate(37),
-    "ResourceHealthStatus": Gate(31, 36),
-    "ResourceHealthStatusMessage": Gate(36, 36),
+    "DRAPrioritizedList": Gate(33, 34, 37, stable=36, parents=_ON_DRA),
+    "DRADeviceTaints": Gate(33, 36, 38, stable=37, parents=_ON_DRA),
+    "DRADeviceTaintRules": Gate(35, 37, 38, stable=37, parents=("DRADeviceTaints",)),
+    "DRAPartitionableDevices": Gate(33, 36, parents=_ON_DRA),
+    # On 1.34 it makes the scheduler panic at a request for devices of two slices.
+    "DRAConsumableCapacity": Gate(34, 36, parents=_ON_DRA, unusable_before=35),
+    "DRADeviceBindingConditions": Gate(34, 36, parents=(DRA, "DRAResourceClaimDeviceStatus")),
+    "DRAExtendedResource": Gate(34, 36, 37, parents=_ON_DRA),
+    "DRASchedulerFilterTimeout": Gate(34, 34, parents=_ON_DRA),
+    "DRAResourceClaimGranularStatusAuthorization": Gate(
+        36, 36, parents=(DRA, "DRAResourceClaimDeviceStatus")
+    ),
+    "DRAListTypeAttributes": Gate(36, parents=_ON_DRA),
+    "DRANodeAllocatableResources": Gate(36, parents=_ON_DRA),
+    "DRAResourcePoolStatus": Gate(36, parents=_ON_DRA),
+    "GenericWorkload": Gate(35, unusable_before=36),  # No DRA gate needs it before.
+    "DRAWorkloadResourceClaims": Gate(36, parents=(DRA, "GenericWorkload")),
+    "DRADerivedAttributes": Gate(37, parents=_ON_DRA),
+    "DRADeviceCompatibilityGroups": Gate(37, parents=("DRAPartitionableDevices",)),
+    "DRAOptionalNodeOperations": Gate(37, parents=_ON_DRA),
+    "DRAPartitionableDevicesType": Gate(37, parents=("DRAPartitionableDevices", "DRAResourcePoolStatus")),
+    "DRAFractionalCapacityRange": Gate(37, parents=("DRAConsumableCapacity",)),
+    "ResourceHealthStatus": Gate(31, 36, parents=_ON_DRA),
+    "ResourceHealthStatusMessage": Gate(36, 36, parents=("ResourceHealthStatus",)),
     "KubeletPodResourcesDynamicResources": Gate(27, 34, 36),
-    "SchedulerQueueingHints": Gate(28, 32, 34),
+    "SchedulerQueueingHints": Gate(28, 32, 34, removed=37),
 }
+
+
+def default_gates(version: Version) -> dict[str, bool]:
+    return {name: gate.on_by_default(version) for name, gate in sorted(GATES.items()) if gate.exists(version)}
 
 
 def resource_api_versions(version: Version) -> tuple[str, ...]:
@@ -86,6 +110,17 @@ def resource_api_versions(version: Version) -> tuple[str, ...]:
 def rule_gates(version: Version) -> tuple[str, ...]:
     """The gates that make a component act on DeviceTaintRules."""
     return ("DRADeviceTaints", "DRADeviceTaintRules") if version.minor >= 35 else ("DRADeviceTaints",)
+
+
+def rule_api_used_by(version: Version) -> str:
+    """The one version in which the components of a release watch DeviceTaintRules."""
+    return "v1" if version.minor >= 37 else "v1beta2" if version.minor == 36 else "v1alpha3"
+
+
+def workload_api(version: Version) -> str:
+    """What a component with GenericWorkload on waits for."""
+    name = "v1beta1" if version.minor >= 37 else "v1alpha2" if version.minor == 36 else "v1alpha1"
+    return f"scheduling.k8s.io/{name}"
 
 
 def rules_select_by_class_and_cel(version: Version) -> bool:

@@ -19,6 +19,9 @@ class Need:
     """Given to every test with this need."""
     parts: tuple["Need", ...] = ()
 
+    def names(self) -> set[str]:
+        return {self.name}.union(*(part.names() for part in self.parts))
+
     def includes(self, other: "Need") -> bool:
         return self is other or any(part.includes(other) for part in self.parts)
 
@@ -53,6 +56,16 @@ def off(name: str, *roles: Role) -> Need:
         return None
 
     return Need(f"{name} off", unmet, "gates_off")
+
+
+def switchable(name: str) -> Need:
+    """The API server's release lets a test turn this gate off."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        locked = name in releases.GATES and releases.GATES[name].is_locked(cluster.version)
+        return f"{cluster.version.release} has locked {name} on" if locked else None
+
+    return Need(f"{name} not locked", unmet)
 
 
 def api(version: str) -> Need:

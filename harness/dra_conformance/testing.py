@@ -39,6 +39,7 @@ from dra_conformance.needs import (
     off,
     served,
     since,
+    switchable,
 )
 from dra_conformance.scenario.builders import (
     ALL_NODES,
@@ -137,6 +138,7 @@ __all__ = [
     "semver",
     "served",
     "since",
+    "switchable",
     "taint",
     "timeouts",
     "timestamp",

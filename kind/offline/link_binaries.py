@@ -1,16 +1,16 @@
-"""link_binaries.py FOLDER [VERSION]: downloads all that the clusters run, and links it into a folder."""
+"""link_binaries.py FOLDER VERSION: gets all that the clusters run, and links it into a folder."""
 
 import sys
 from pathlib import Path
 
 from dra_api.errors import DraError
-from dra_conformance import binaries, flavors
+from dra_conformance import binaries
 
 PROGRAMS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet")
 TOOLS = ("etcd", "kind")
 
 
-def main(folder: str, version: str = flavors.load(flavors.DEFAULT).kubernetes) -> None:
+def main(folder: str, version: str) -> None:
     for program in (*PROGRAMS, *TOOLS):
         Path(folder, program).symlink_to(binaries.find(program, version))
 

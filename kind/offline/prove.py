@@ -21,7 +21,7 @@ from dra_conformance.reports.model import Outcome, Verdict
 OUT = Path(__file__).resolve().parents[2] / "out/kind-offline"
 RUNS = {
     "all-on": ("upstream", "reference"),
-    "prioritized-off": ("upstream",),
+    "defaults": ("upstream",),
     "taints-off": ("upstream",),
 }
 LEAST_PASSED = {"kind": 90, "existing": 75}
@@ -45,7 +45,11 @@ def main() -> int:
 
     checks = []
     for flavor, targets in RUNS.items():
-        chosen = [f"--flavor={flavor}", *(f"--target={target}" for target in targets)]
+        chosen = [
+            f"--flavor={flavor}",
+            f"--kubernetes={os.environ['KUBERNETES']}",
+            *(f"--target={target}" for target in targets),
+        ]
         checks.append(run_suite("kind", *chosen, f"--node-image={node_image}"))
         if not options.local_reports:
             checks.append(run_suite("local", *chosen))
@@ -74,7 +78,8 @@ def run_suite(backend: str, *options: str) -> Check:
 
 def run_beside_a_bystander(node_image: str) -> Iterator[Check]:
     print("\n==> Starting a kind cluster with a bystander in it", flush=True)
-    with backends.start(Setup(flavors.load("all-on"), "kind", node_image=node_image)) as cluster:
+    flavor = flavors.at_version(flavors.load("all-on"), os.environ["KUBERNETES"])
+    with backends.start(Setup(flavor, "kind", node_image=node_image)) as cluster:
         assert isinstance(cluster, KindCluster)
         bystander = Bystander(cluster)
         described = cluster.description

@@ -3,7 +3,7 @@
 import pytest
 
 from dra_conformance.flavors import Override
-from dra_conformance.testing import Role, condition
+from dra_conformance.testing import Role, condition, needing, switchable
 
 PRIORITIZED_GATES = ("DRAPrioritizedList",)
 TAINT_GATES = ("DRADeviceTaints", "DRADeviceTaintRules")
@@ -12,7 +12,7 @@ PATCH_GATES = ("DRAAdminControlledDeviceAttributes",)
 _FIELDS = {Role.API_SERVER: "api_server", Role.SCHEDULER: "scheduler", Role.EVICTION: "controller_manager"}
 
 
-def own_cluster(*roles, off=(), minors_behind=0, kubelet=False, **fields):
+def own_cluster(*roles, off=(), minors_behind=0, kubelet=False, rolls_back=False, **fields):
     """The test starts from the flavor with gates `off` or an older release, in `roles` or else everywhere."""
     different = Override(minors_behind=minors_behind, feature_gates=dict.fromkeys(off, False))
 
@@ -21,7 +21,18 @@ def own_cluster(*roles, off=(), minors_behind=0, kubelet=False, **fields):
 
     fields |= {field: override(role) for role, field in _FIELDS.items()}
     fields["kubelets"] = (override(Role.KUBELET),) if kubelet else ()
-    return lambda test: pytest.mark.reconfigures(pytest.mark.disruptive(**fields)(test))
+
+    def marked(test):
+        for mark in (
+            pytest.mark.reconfigures,
+            pytest.mark.disruptive(**fields),
+            pytest.mark.minors_back(max(minors_behind, int(rolls_back))),
+            needing(*map(switchable, off)),
+        ):
+            test = mark(test)
+        return test
+
+    return marked
 
 
 def turn_on(scenario, gates, *roles):

@@ -9,16 +9,24 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from dra_api.releases import SUPPORTED
 from dra_conformance import flavors
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_workflow_has_a_job_for_each_flavor():
+def test_the_workflow_has_a_job_for_each_flavor_on_each_release_that_can_run_it():
     workflow = yaml.safe_load((ROOT / ".github/workflows/conformance.yaml").read_text())
-    assert workflow["jobs"]["flavor"]["strategy"]["matrix"]["flavor"] == [
-        each.name for each in flavors.shipped()
-    ]
+    matrix = workflow["jobs"]["flavor"]["strategy"]["matrix"]
+    jobs = {(flavor, release) for flavor in matrix["flavor"] for release in matrix["kubernetes"]}
+    jobs |= {(each["flavor"], each["kubernetes"]) for each in matrix["include"]}
+
+    assert jobs == {
+        (flavor.name, release)
+        for flavor in flavors.shipped()
+        for release in (SUPPORTED if flavors.names_no_release(flavor.name) else [flavor.kubernetes])
+        if not flavors.obstacle(flavors.at_version(flavor, release))
+    }
 
 
 @pytest.mark.parametrize("name", ["run", "dev"])

@@ -46,7 +46,9 @@ def test_a_component_that_cannot_start_is_status_2(command, tmp_path):
     etcd.write_text("#!/bin/sh\necho 'disk is on fire' >&2\nexit 7\n")
     etcd.chmod(0o755)
 
-    status, output, errors = command("run", "--bin-dir", "bin", "-k", "API-12", "-n", "0")
+    status, output, errors = command(
+        "run", "--kubernetes=1.34", "--bin-dir", "bin", "-k", "API-12", "-n", "0"
+    )
 
     assert status == 2
     assert "dra-conformance: etcd exited with status 7" in errors

@@ -18,8 +18,8 @@ ALL_RESOURCES = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
 @pytest.fixture(scope="package")
 def host(start_cluster):
     """Some gates differ from their defaults. Of its Node objects, only `a-gpu`, `b` and `c` take pods."""
-    gates = flavors.load("all-on").feature_gates | {"DRAAdminAccess": False, "DRAPartitionableDevices": False}
-    with start_cluster(feature_gates=gates) as cluster:
+    gates = {"DRAAdminAccess": False, "DRAPartitionableDevices": False}
+    with start_cluster(feature_gates=gates, all_gates=True) as cluster:
         taint = {"key": "reserved", "effect": "NoSchedule"}
         for name, spec in {"a-cordoned": {"unschedulable": True}, "a-tainted": {"taints": [taint]}}.items():
             cluster.client.resource(kinds.NODE).create(_node(name, spec))

@@ -42,7 +42,9 @@ def failure(flavor="all-on", **choices):
 def test_no_engine_is_a_plain_cause_and_status_2(programs, tmp_path, capfd):
     programs(docker="echo Cannot connect to the Docker daemon >&2; exit 1")
 
-    status = cli.main(["run", "--backend=kind", "-n0", "-k", "PRIO-01", f"--report-dir={tmp_path}"])
+    status = cli.main(
+        ["run", "--backend=kind", "--kubernetes=1.34", "-n0", "-k", "PRIO-01", f"--report-dir={tmp_path}"]
+    )
 
     assert status == 2
     assert capfd.readouterr().err.splitlines()[-1] == (

@@ -5,9 +5,11 @@ import http.server
 import io
 import json
 import os
+import shutil
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -70,7 +72,7 @@ def channel(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("DRA_CONFORMANCE_CHANNEL", f"http://127.0.0.1:{server.server_port}/channel")
     monkeypatch.setenv("DRA_CONFORMANCE_CACHE", str(tmp_path / "cache"))
-    binaries._newest.cache_clear()
+    binaries.exact_version.cache_clear()
     yield server
     server.go_offline()
 
@@ -94,6 +96,7 @@ def test_a_release_without_a_pin_takes_the_newest_patch(channel):
 def test_a_warm_cache_works_offline(channel):
     path = kubelet()
     channel.go_offline()
+    binaries.exact_version.cache_clear()
 
     assert kubelet() == kubelet("1.99") == path
 
@@ -101,7 +104,7 @@ def test_a_warm_cache_works_offline(channel):
 def test_a_cold_cache_offline_is_explained(channel):
     channel.go_offline()
 
-    with pytest.raises(DraError, match=r"^cannot look up kubernetes-node in .*--bin-dir$"):
+    with pytest.raises(DraError, match=r"(?s)cannot look up kubernetes-node in .*--bin-dir"):
         kubelet()
 
 
@@ -129,16 +132,18 @@ DAMAGE = {
     "overwritten": lambda path: path.write_bytes(PROGRAM[::-1]),
     "deleted": lambda path: path.unlink(),
     "not executable": lambda path: path.chmod(0o644),
+    "a file for the folder": lambda path: (shutil.rmtree(path.parents[1]), path.parents[1].touch()),
     "receipt": lambda path: (path.parent.parent / "receipt.json").write_text("{"),
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_cache_is_mended(channel, damage):
+def test_a_damaged_cache_is_mended(channel, damage, capfd):
     DAMAGE[damage](kubelet())
 
     assert binaries.version_of(kubelet()) == (1, 99, 1)
     assert channel.downloads == 2
+    assert "is damaged; fetching it again" in capfd.readouterr().err
 
 
 def test_a_cache_restored_with_new_times_is_kept(channel):
@@ -156,10 +161,25 @@ def test_a_build_other_than_the_pinned_one_is_not_downloaded(channel):
     assert channel.downloads == 0
 
 
-@pytest.mark.parametrize("version", ["1.98", "1.99.7"])
-def test_an_unknown_version_is_answered_with_the_known_ones(channel, version):
-    with pytest.raises(DraError, match=f"{version} is not published; the newest are 1.34.3, 1.99.1, 1.99.2"):
+@pytest.mark.parametrize(
+    ("version", "answer"),
+    [("1.98", "has no 1.98"), ("1.99.7", "1.99.7; it ends with 1.99.1, 1.99.2, 1.99.10")],
+)
+def test_an_unknown_version_is_refused(channel, version, answer):
+    with pytest.raises(DraError, match=answer):
         kubelet(version)
+
+
+def test_a_full_disk_is_not_taken_for_a_failed_download(channel, monkeypatch):
+    real = Path.open
+    monkeypatch.setattr(
+        Path,
+        "open",
+        lambda path, *args, **kw: real(Path("/dev/full") if path.suffix == ".bz2" else path, *args, **kw),
+    )
+
+    with pytest.raises(DraError, match=r"cannot write to the cache .*No space left"):
+        kubelet()
 
 
 def test_a_cache_that_cannot_be_written_is_explained(channel):

@@ -68,7 +68,12 @@ def test_a_release_means_its_pinned_patch(asked, taken):
 def test_lagging_components_keep_their_distance():
     flavor = on("old-kubelets", "1.35")
 
-    assert [flavors.wanted(flavor, each).kubernetes for each in flavor.kubelets] == ["1.33.4", "1.34.3"]
+    assert [flavors.wanted(flavor, each).kubernetes for each in flavor.nodes] == [
+        "1.32.3",
+        "1.33.4",
+        "1.34.3",
+    ]
+    assert [each.minors_behind for each in on("old-kubelets", "1.34").nodes] == [2, 1]
 
 
 def test_a_component_gets_only_the_gates_that_it_has_and_can_change():
@@ -81,8 +86,53 @@ def test_a_component_gets_only_the_gates_that_it_has_and_can_change():
     assert "DRAAdminControlledDeviceAttributes" not in gates("1.34")
 
 
+def scheduler_of(name, kubernetes):
+    flavor = on(name, kubernetes)
+    return flavors.wanted(flavor, flavor.scheduler)
+
+
+@pytest.mark.parametrize(
+    ("kubernetes", "off"),
+    [("1.34", ["DRAConsumableCapacity"]), ("1.35", ["GenericWorkload"]), ("1.36", []), ("1.37", [])],
+)
+def test_all_on_is_every_gate_that_can_be_on_with_the_others(kubernetes, off):
+    assert [name for name, on in scheduler_of("all-on", kubernetes).effective_gates.items() if not on] == off
+
+
+@pytest.mark.parametrize(
+    ("name", "kubernetes", "emulated"),
+    [
+        ("dra-off", "1.34", None),
+        ("dra-off", "1.37", Version(1, 34)),
+        ("prioritized-off", "1.35", None),
+        ("prioritized-off", "1.37", Version(1, 35)),
+    ],
+)
+def test_a_locked_gate_is_reached_by_emulating_the_release_before(name, kubernetes, emulated):
+    assert scheduler_of(name, kubernetes).emulated == emulated
+
+
+def test_a_gate_goes_off_with_its_parent_where_a_release_demands_it():
+    flavor = flavors.Flavor(1, "mine", kubernetes="1.37", feature_gates={"DRADeviceTaints": False})
+
+    assert flavors.wanted(flavor, flavor.scheduler).feature_gates["DRADeviceTaintRules"] is False
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"feature_gates": {"DRAAdminAccess": False}}, "which 1.36 has locked on"),
+        ({"feature_gates": {"DRAAdminAccess": False}, "emulates_if_locked": True}, "locked on in kubelets"),
+        ({"feature_gates": {"DRADeviceTaintRules": True}}, "does not serve them in v1beta2"),
+        ({"feature_gates": {"DRAWorkloadResourceClaims": True}}, "needs GenericWorkload on too"),
+    ],
+)
+def test_a_cluster_that_could_not_start_is_refused_at_once(fields, reason):
+    assert reason in flavors.obstacle(flavors.Flavor(1, "mine", kubernetes="1.36", **fields))
+
+
 def test_apis_that_are_not_asked_for_are_turned_off():
-    assert flavors.runtime_config(flavors.load("v1beta1-only"), Version(1, 33)) == (
+    assert flavors.runtime_config(flavors.load("v1beta1-only"), flavors.Wanted("1.33.4", {})) == (
         "resource.k8s.io/v1beta2=false,resource.k8s.io/v1beta1=true,resource.k8s.io/v1alpha3=false"
     )
 
@@ -90,10 +140,10 @@ def test_apis_that_are_not_asked_for_are_turned_off():
 @pytest.mark.parametrize(
     ("name", "kubernetes", "reason"),
     [
-        ("dra-off", "1.35", "which 1.35 has locked on"),
+        ("dra-off", "1.38", "which 1.38 has locked on"),
         ("v1beta1-only", "1.34", "does not serve resource.k8s.io/v1,"),
         ("v1beta2-only", "1.32", "serves v1beta2, which 1.32.3 lacks"),
-        ("old-kubelets", "1.33", "needs Kubernetes 1.31"),
+        ("old-kubelets", "1.32", "needs Kubernetes 1.31"),
     ],
 )
 def test_a_flavor_that_a_release_cannot_run_says_why(name, kubernetes, reason):

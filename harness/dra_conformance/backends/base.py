@@ -3,7 +3,7 @@
 import enum
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -23,6 +23,9 @@ Target = Literal["upstream", "reference"]
 
 RUN_LABEL = "dra-conformance.dev/run"
 """On everything that a run creates. Its value is `Description.run_id`."""
+
+
+ANY_RELEASE = "default"
 
 
 class SetupError(DraError):
@@ -58,7 +61,7 @@ class Setup:
     """The cluster that the user asked for."""
 
     flavor: Flavor
-    """With `--kubernetes` already applied."""
+    """On the release to run, once the setup is resolved."""
     backend: Backend = "local"
     target: Target = "upstream"
     bin_dir: Path | None = None
@@ -72,13 +75,23 @@ class Setup:
     """The user has agreed to a run on an existing cluster."""
     log_dir: Path | None = None
     """Where to leave the components' logs when the cluster ends."""
+    kubernetes: str | None = None
+    """The release that is asked for, or ANY_RELEASE; `releases.resolve` moves the flavor there."""
+    may_build: bool = True
+    minors_back: int = 0
+    """How far the tests go back from the flavor's release."""
+    patches: Mapping[str, str] = field(default_factory=dict)
+    """The version that each release such as `1.36` stands for, so that it is looked up once in a run."""
+    notice: str = ""
+    """What to tell the user about the release that was taken."""
 
 
-class Component(msgspec.Struct, frozen=True, rename="camel"):
+class Component(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     """As read back from the running process, not as asked for."""
 
     version: str
     feature_gates: dict[str, bool] = {}
+    emulated_version: str = ""
 
 
 class Kubelet(msgspec.Struct, frozen=True):

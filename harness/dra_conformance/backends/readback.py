@@ -10,9 +10,10 @@ from dra_api.kinds import RESOURCE_GROUP
 from dra_api.releases import GATES, Version
 from dra_conformance import flavors
 from dra_conformance.backends.base import Component, SetupError
-from dra_conformance.binaries import PINNED_VERSIONS
+from dra_conformance.binaries import CHECKED_VERSIONS
 
 _GATE_METRIC = "kubernetes_feature_enabled"
+_EMULATION_METRIC = "version_info"
 _VERSION_LABELS = {"kubernetes_build_info": "git_version", "dra_reference_build_info": "version"}
 
 
@@ -22,19 +23,22 @@ def read_component(name: str, metrics: str, other_gates: Collection[str] = ()) -
     lines = (
         line
         for line in metrics.splitlines()
-        if line.startswith(tuple(_VERSION_LABELS))
+        if line.startswith((*_VERSION_LABELS, _EMULATION_METRIC))
         or (line.startswith(_GATE_METRIC) and any(name in line for name in names))
     )
-    version, gates = "", {}
+    version, emulated, gates = "", "", {}
     for family in text_string_to_metric_families("\n".join(lines)):
         for sample in family.samples:
             if sample.name in _VERSION_LABELS:
                 version = sample.labels[_VERSION_LABELS[sample.name]].removeprefix("v")
+            elif sample.name == _EMULATION_METRIC:
+                emulated = sample.labels["emulation"] if sample.labels["component"] == "kube" else emulated
             elif (gate := sample.labels["name"]).startswith("DRA") or gate in GATES or gate in other_gates:
                 gates[gate] = sample.value == 1
     if not version:
         raise SetupError(f"{name} does not give its version in its metrics, so it cannot be checked")
-    return Component(version, dict(sorted(gates.items())))
+    is_older = emulated and emulated != Version.parse(version).release
+    return Component(version, dict(sorted(gates.items())), emulated if is_older else "")
 
 
 def check_component(name: str, found: Component, wanted: flavors.Wanted) -> None:
@@ -42,9 +46,9 @@ def check_component(name: str, found: Component, wanted: flavors.Wanted) -> None
     mismatches, gates = [], wanted.feature_gates
     if not name.startswith("dra-reference"):
         version = Version.parse(found.version)
-        if wanted.kubernetes not in (str(version), version.release):
+        if wanted.kubernetes not in (found.version, str(version), version.release):
             mismatches.append(f"version {found.version} instead of {wanted.kubernetes}")
-        elif found.version in map(str, PINNED_VERSIONS):  # Another build may have other defaults.
+        elif found.version in CHECKED_VERSIONS:  # Another build may have other defaults.
             gates = wanted.effective_gates
     for gate, on in gates.items():
         if found.feature_gates.get(gate) is not on:

@@ -1,9 +1,9 @@
 """Unpacked packages on disk. One appears whole or not at all, and is checked each time it is used."""
 
 import hashlib
-import logging
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,10 +12,9 @@ import msgspec
 
 from dra_conformance.binaries.errors import BinaryError
 
-log = logging.getLogger(__name__)
-
 _FORMAT = "v1"
 _RECEIPT = "receipt.json"
+_ORIGIN = "origin.txt"
 
 
 class _Fingerprint(msgspec.Struct):
@@ -34,30 +33,33 @@ def entry(platform: str, name: str) -> Path:
     return cache_dir() / _FORMAT / platform / name
 
 
-def ensure(folder: Path, program: str, fill: Callable[[Path], None]) -> Path:
-    """The path of a program in `folder`. If it is absent or damaged, `fill` makes the folder anew."""
-    if not _intact(folder, program):
+def ensure(folder: Path, program: str, fill: Callable[[Path], str]) -> Path:
+    """The path of a program in `folder`. If it is absent or damaged, `fill` makes the folder anew.
+
+    `fill` returns where the programs came from.
+    """
+    if not is_intact(folder, program):
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
             with filelock.FileLock(f"{folder}.lock"):
-                if not _intact(folder, program):  # Another process may have held the lock to fetch it.
+                if not is_intact(folder, program):  # Another process may have held the lock to fetch it.
                     _replace(folder, program, fill)
         except OSError as error:
             raise BinaryError(
                 f"cannot write to the cache {cache_dir()}: {error.strerror}; "
-                "set DRA_CONFORMANCE_CACHE to a folder with 1 GB free"
+                "set DRA_CONFORMANCE_CACHE to a folder with 2 GB free"
             ) from error
     return folder / "bin" / program
 
 
-def _replace(folder: Path, program: str, fill: Callable[[Path], None]) -> None:
-    if folder.exists():
-        log.warning("%s is damaged; fetching it again", folder / "bin" / program)
+def _replace(folder: Path, program: str, fill: Callable[[Path], str]) -> None:
+    if os.path.lexists(folder):
+        print(f"{folder / 'bin' / program} is damaged; fetching it again", file=sys.stderr)
     partial = Path(f"{folder}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+    _remove(partial)
+    (partial / "bin").mkdir(parents=True)
     try:
-        fill(partial)
+        (partial / _ORIGIN).write_text(fill(partial))
         if not (partial / "bin" / program).is_file():
             raise BinaryError(f"the package {folder.name} has no {program}; pass it with --bin-dir")
         receipt = {
@@ -65,13 +67,20 @@ def _replace(folder: Path, program: str, fill: Callable[[Path], None]) -> None:
             for path in (partial / "bin").iterdir()
         }
         (partial / _RECEIPT).write_bytes(msgspec.json.encode(receipt))
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove(folder)
         partial.rename(folder)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        _remove(partial)
 
 
-def _intact(folder: Path, program: str) -> bool:
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def is_intact(folder: Path, program: str) -> bool:
     path = folder / "bin" / program
     try:
         recorded = msgspec.json.decode((folder / _RECEIPT).read_bytes(), type=dict[str, _Fingerprint])[

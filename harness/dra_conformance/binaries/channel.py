@@ -1,106 +1,77 @@
-"""Find and download conda packages."""
+"""conda-forge, which has the releases up to 1.34.3."""
 
 import asyncio
-import hashlib
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
 
 import rattler
-import tenacity
 from rattler import package_streaming
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
-from dra_conformance.binaries.errors import BinaryError, DownloadError
-
-_ATTEMPTS = 3
-_DOWNLOAD_SECONDS = 1800
-_REMEDY = "check the network and try again, or pass --bin-dir"
+from dra_conformance.binaries.cache import cache_dir
+from dra_conformance.binaries.download import download
+from dra_conformance.binaries.errors import BinaryError, ChecksumError, UnavailableError
+from dra_conformance.binaries.packages import Package
+from dra_conformance.binaries.pins import PINNED_PLATFORM, SHA256
 
 
-class Archive(NamedTuple):
-    file_name: str
-    version: str
-    url: str
-    size: int | None
-    sha256: str
+def versions(name: str, platform: str) -> list[str]:
+    return [str(record.version) for record in _published(_channel(), name, platform)]
 
 
-def published(package: str, platform: str, index_cache: Path) -> list[Archive]:
+def fetch(name: str, package: Package, folder: Path) -> str:
+    """`name` is conda's, for the part of the package that is wanted."""
+    records = _published(_channel(), name, package.platform)
+    builds = [record for record in records if str(record.version) == package.version]
+    if not builds:
+        newest = list(dict.fromkeys(str(record.version) for record in records))[-3:]
+        raise UnavailableError(
+            f"{_channel()} has no {name} {package.version}; it ends with {', '.join(newest)}"
+        )
+    pin = SHA256.get(f"{name}-{package.version}") if package.platform == PINNED_PLATFORM else None
+    trusted = {digest: each for each in builds if pin in (None, digest := (each.sha256 or b"").hex())}
+    if not trusted:
+        raise ChecksumError(f"no published build of {package} has the pinned checksum; pass --bin-dir")
+    digest, record = trusted.popitem()
+    archive = folder / Path(record.file_name).name
+    download(record.url, archive, digest, record.size)
+    _unpack(archive, folder)
+    archive.unlink()
+    return f"conda package {archive.name}"
+
+
+def _channel() -> str:
+    return os.environ.get("DRA_CONFORMANCE_CHANNEL") or "conda-forge"
+
+
+def _published(channel: str, name: str, platform: str) -> list[rattler.RepoDataRecord]:
     """Every build of a package, oldest first."""
-    channel = os.environ.get("DRA_CONFORMANCE_CHANNEL") or "conda-forge"
 
-    async def query() -> list[rattler.RepoDataRecord]:
-        found = await rattler.Gateway(index_cache).query([channel], [platform], [package], recursive=False)  # type: ignore[list-item]
-        return [record for records in found for record in records]
+    async def query() -> list[list[rattler.RepoDataRecord]]:
+        gateway = rattler.Gateway(cache_dir() / "index")
+        return await gateway.query([channel], [platform], [name], recursive=False)  # type: ignore[list-item]
 
     try:
-        records = asyncio.run(query())
+        records = [record for found in asyncio.run(query()) for record in found if record.sha256]
     except Exception as error:  # Rattler's errors share no base class.
-        raise DownloadError(f"cannot look up {package} in {channel}: {_cause(error)}; {_REMEDY}") from error
+        raise UnavailableError(f"cannot look up {name} in {channel}: {_cause(error)}") from error
     if not records:
-        raise BinaryError(f"{channel} has no {package} for {platform}; pass --bin-dir")
-    return [
-        Archive(record.file_name, str(record.version), record.url, record.size, record.sha256.hex())
-        for record in sorted(records, key=lambda record: (record.version, record.build_number))
-        if record.sha256
-    ]
+        raise UnavailableError(f"{channel} has no {name} for {platform}")
+    return sorted(records, key=lambda record: (record.version, record.build_number))
 
 
-def download_and_unpack(archive: Archive, folder: Path) -> None:
-    path = folder / Path(archive.file_name).name
-    _download(archive, path)
+def _unpack(archive: Path, folder: Path) -> None:
     try:
-        if path.suffix == ".conda":
-            package_streaming.extract(path, folder)
+        if archive.suffix == ".conda":
+            package_streaming.extract(archive, folder)
         else:
-            with path.open("rb") as file:  # Unlike its sibling, and despite its signature, it reads a file.
+            with archive.open(
+                "rb"
+            ) as file:  # Unlike its sibling, and despite its signature, it reads a file.
                 package_streaming.extract_tar_bz2(file, str(folder))  # type: ignore[arg-type]
     except Exception as error:
-        raise DownloadError(f"cannot unpack {path.name} in {folder.parent}: {_cause(error)}") from error
-    path.unlink()
-
-
-@tenacity.retry(
-    retry=tenacity.retry_if_exception_type(DownloadError),
-    stop=tenacity.stop_after_attempt(_ATTEMPTS),
-    wait=tenacity.wait_fixed(0.2),
-    reraise=True,
-)
-def _download(archive: Archive, path: Path) -> None:
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        DownloadColumn(),
-        TransferSpeedColumn(),
-    )
-    with path.open("wb") as file, Progress(*columns, console=Console(stderr=True)) as progress:
-        task = progress.add_task(archive.file_name, total=archive.size)
-        writer = _Writer(file, lambda size: progress.advance(task, size))
-        try:
-            client = rattler.Client(timeout=_DOWNLOAD_SECONDS)
-            asyncio.run(package_streaming.download_to_writer(client, archive.url, writer))
-        except Exception as error:
-            raise DownloadError(f"cannot download {archive.file_name}: {_cause(error)}; {_REMEDY}") from error
-    if writer.digest.hexdigest() != archive.sha256:
-        raise DownloadError(
-            f"the download of {archive.file_name} has the wrong checksum "
-            f"({path.stat().st_size} of {archive.size} bytes arrived); {_REMEDY}"
-        )
-
-
-class _Writer:
-    def __init__(self, file: BinaryIO, advance: Callable[[int], None]) -> None:
-        self.digest = hashlib.sha256()
-        self._file = file
-        self._advance = advance
-
-    def write(self, chunk: bytes) -> None:
-        self._file.write(chunk)
-        self.digest.update(chunk)
-        self._advance(len(chunk))
+        raise BinaryError(
+            f"cannot unpack {archive.name} in {folder.parent}: {_cause(error)}; is the disk full?"
+        ) from error
 
 
 def _cause(error: Exception) -> str:

@@ -1,9 +1,17 @@
-"""The packages that this project is tested with, by checksum."""
+"""The versions that this project is tested with, and the checksums of conda-forge's packages."""
+
+import re
 
 from dra_api.releases import Version
 
+_PRERELEASE = re.compile(r"\d+\.\d+\.\d+-(alpha|beta|rc)\.\d+(\.\d+\+[0-9a-f]+)?", re.ASCII)
+
 PINNED_VERSIONS = frozenset({Version(1, 32, 3), Version(1, 33, 4), Version(1, 34, 0), Version(1, 34, 3)})
-TOOL_VERSIONS = {"etcd": "3.4.16", "kubernetes-kind": "0.31.0"}
+CHECKED_VERSIONS = frozenset({*map(str, PINNED_VERSIONS), "1.35.12", "1.36.8", "1.37.3"})
+"""The table of gates and the known issues were compared with these, so there a difference is a mistake."""
+
+# The version of each tool, by the first minor of Kubernetes that gets it.
+_TOOL_VERSIONS = {"etcd": {0: "3.4.16", 35: "3.6.17"}, "kind": {0: "0.31.0", 35: "0.33.0"}}
 
 PINNED_PLATFORM = "linux-64"
 SHA256 = {
@@ -26,7 +34,13 @@ SHA256 = {
 
 def pinned_patch(version: str | Version) -> str:
     """`1.33` becomes `1.33.4`. A full version stays as it is, and so does a release that has no pin."""
-    parsed = Version.parse(str(version))
-    if str(version).strip().removeprefix("v") != parsed.release:
-        return str(parsed)
+    parsed, text = Version.parse(str(version)), str(version).strip().removeprefix("v")
+    if text != parsed.release:
+        return text if _PRERELEASE.fullmatch(text) else str(parsed)
     return str(max((each for each in PINNED_VERSIONS if each[:2] == parsed[:2]), default=parsed.release))
+
+
+def tool_version(tool: str, kubernetes: str | Version = "") -> str:
+    """The etcd or kind that goes with a release."""
+    minor = Version.parse(str(kubernetes)).minor if kubernetes else 0
+    return _TOOL_VERSIONS[tool][max(first for first in _TOOL_VERSIONS[tool] if first <= minor)]

@@ -32,7 +32,12 @@ def run(args: argparse.Namespace) -> int:
     else:
         rows = [[Text(title, "bold") for title in ("Flavor", "Kubernetes", "Description")]]
         rows += [
-            [Text(each.name), Text(each.kubernetes), Text(first_line(each.description))] for each in chosen
+            [
+                Text(each.name),
+                Text("any" if flavors.names_no_release(each.name) else each.kubernetes),
+                Text(first_line(each.description)),
+            ]
+            for each in chosen
         ]
         print_lines(align(rows), Console())
     return ExitStatus.OK

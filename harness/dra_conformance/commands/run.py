@@ -1,7 +1,10 @@
 """`dra-conformance run`: the suite on each flavor and target in turn, then one table."""
 
 import argparse
+import dataclasses
+import functools
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +16,8 @@ from rich.text import Text
 from dra_api.errors import DraError, InputError
 from dra_conformance import flavors, markers
 from dra_conformance.backends.base import Backend, Setup, Target
-from dra_conformance.commands import DEFAULT_REPORT_DIR, ExitStatus
+from dra_conformance.backends.releases import asked_release, obstacle, resolve
+from dra_conformance.commands import DEFAULT_REPORT_DIR, RELEASE_HELP, ExitStatus
 from dra_conformance.commands.progress import RunProgress
 from dra_conformance.commands.suite import log_tail, run_suite
 from dra_conformance.flavors.model import Flavor
@@ -44,7 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--flavor", action="append", metavar="NAME|FILE|all", help="may be repeated (default: all-on)")
     add("--target", action="append", choices=get_args(Target), help="may be repeated (default: upstream)")
     add("--backend", choices=get_args(Backend), default="local", help="(default: %(default)s)")
-    add("--kubernetes", metavar="VERSION", help="such as 1.33 or 1.34.0 (default: the flavor's)")
+    add("--kubernetes", metavar="VERSION", help=RELEASE_HELP)
+    add("--no-build", action="store_true", help="local: never build a release with Go")
     add("--bin-dir", type=Path, metavar="DIR", help="local: binaries that replace the downloaded ones")
     add("--node-image", metavar="IMAGE", help="kind: the image of the nodes")
     add("--driver-image", metavar="IMAGE", help="kind, existing: the image of the fake driver")
@@ -54,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep", action="store_true", help="leave the cluster or the objects in place afterwards")
     add("-y", "--yes", action="store_true", help="existing: do not ask before changing the cluster")
     add = parser.add_argument_group("tests").add_argument
+    add("--allow-crashes", action="store_true", help="also run tests that are known to crash a component")
     add("-m", dest="markers", metavar="MARKERS", help="such as 'taints and v1' (default: not slow)")
     add("-k", dest="keyword", metavar="EXPR", help="only tests whose name or id matches, as in pytest")
     add(
@@ -120,10 +126,8 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
         _check_keyword(args.keyword)
     load_known_issues(args.known_issues or ())
     runs = [
-        (name, _setup(flavor, target, args))
-        for name, flavor in _chosen_flavors(
-            args.flavor or [flavors.DEFAULT], args.kubernetes, args.backend
-        ).items()
+        (name, dataclasses.replace(setup, target=target))
+        for name, setup in _chosen_flavors(args).items()
         for target in dict.fromkeys(args.target or ["upstream"])
     ]
     if args.backend == "existing" and not args.yes:
@@ -144,42 +148,37 @@ def _check_keyword(expression: str) -> None:
         raise InputError(f"-k {expression!r}: {error.msg}; write it like 'PRIO-02 or evicts'") from error
 
 
-def _chosen_flavors(names: Sequence[str], version: str | None, backend: Backend) -> dict[str, Flavor]:
-    chosen: dict[str, Flavor] = {}
+def _chosen_flavors(args: argparse.Namespace) -> dict[str, Setup]:
+    names, loaded = args.flavor or [flavors.DEFAULT], dict[str, Flavor]()
     for name in names:
-        loaded = (
+        loaded |= (
             {each.name: each for each in flavors.shipped()} if name == "all" else {name: flavors.load(name)}
         )
-        chosen |= {key: flavors.at_version(flavor, version) for key, flavor in loaded.items()}
     given_as: dict[str, str] = {}
-    for name, flavor in chosen.items():
+    for name, flavor in loaded.items():
         if given_as.setdefault(flavor.name, name) != name:
             raise InputError(
                 f"flavors {given_as[flavor.name]} and {name} are both named {flavor.name}; rename one, "
                 "or its results would replace the other's"
             )
-    obstacles = {name: why for name, flavor in chosen.items() if (why := _obstacle(flavor, backend))}
+    chosen = {name: resolve(_setup(name, flavor, args)) for name, flavor in loaded.items()}
+    obstacles = {name: why for name, setup in chosen.items() if (why := obstacle(setup))}
     for name, why in obstacles.items():
         if name in names or len(obstacles) == len(chosen):
             raise InputError(why)
     for name, why in obstacles.items():
         print(f"{name}: left out: {why}")
-    return {name: flavor for name, flavor in chosen.items() if name not in obstacles}
+    return {name: setup for name, setup in chosen.items() if name not in obstacles}
 
 
-def _obstacle(flavor: Flavor, backend: Backend) -> str | None:
-    if backend != "kind":
-        return flavors.obstacle(flavor)
-    from dra_conformance.backends.kind.config import refusal
-
-    return flavors.obstacle(flavor) or refusal(flavor)
-
-
-def _setup(flavor: Flavor, target: Target, args: argparse.Namespace) -> Setup:
+def _setup(name: str, flavor: Flavor, args: argparse.Namespace) -> Setup:
     return Setup(
         flavor,
         args.backend,
-        target,
+        kubernetes=asked_release(args.kubernetes, name),
+        may_build=not args.no_build,
+        bin_dir=args.bin_dir,
+        node_image=args.node_image,
         kubeconfig=args.kubeconfig,
         context=args.context,
         scheduler_name=args.scheduler_name,
@@ -193,9 +192,11 @@ def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Conso
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make {folder}: {error.strerror}; give another --report-dir") from error
+    if setup.notice:
+        _tell_once(setup.notice)
     log, report = folder / "pytest.log", folder / REPORT_FILE
     earlier = _written_at(report)
-    options = [f"--dra-flavor={flavor}", f"--dra-target={setup.target}", *_pytest_options(args, setup.flavor)]
+    options = [f"--dra-flavor={flavor}", f"--dra-target={setup.target}", *_pytest_options(args, setup)]
     with closing(RunProgress(f"{setup.flavor.name} {setup.target}", console)) as progress:
         ending = run_suite(options, log, progress.show, grace_seconds=_GRACE_SECONDS[setup.backend])
     if ending.interrupted:
@@ -210,19 +211,29 @@ def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Conso
     return ending.status, read_report(report)
 
 
+@functools.cache
+def _tell_once(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
 def _written_at(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
 
 
-def _pytest_options(args: argparse.Namespace, flavor: Flavor) -> list[str]:
-    valued = ("backend", "scheduler_name", "report_dir", *_BACKEND_OF_OPTION)
+def _pytest_options(args: argparse.Namespace, setup: Setup) -> list[str]:
+    flavor, valued = (
+        setup.flavor,
+        {"backend", "scheduler_name", "report_dir", *_BACKEND_OF_OPTION} - {"kubernetes"},
+    )
     options = [
         f"--dra-{name.replace('_', '-')}={getattr(args, name)}"
         for name in valued
         if getattr(args, name) is not None
     ]
+    options += [f"--dra-kubernetes={flavor.kubernetes}"] if args.backend != "existing" else []
     options += [f"--dra-known-issues={path}" for path in args.known_issues or ()]
     switches = {"keep": args.keep, "strict": args.strict, "yes": args.backend == "existing"}
+    switches |= {"no-build": not setup.may_build, "allow-crashes": args.allow_crashes}
     options += [f"--dra-{name}" for name, on in switches.items() if on]
     for flag, expression in (("-m", args.markers), ("-k", args.keyword)):
         # The space keeps pytest from reading a leading - or @ as an option or a file of options.

@@ -11,8 +11,9 @@ from typing import get_args
 from dra_api.errors import DraError, InputError
 from dra_api.kinds import CLASS, Json
 from dra_conformance import backends, binaries, flavors
+from dra_conformance.backends import releases
 from dra_conformance.backends.base import Ability, Cluster, Setup, Target
-from dra_conformance.commands import ExitStatus
+from dra_conformance.commands import RELEASE_HELP, ExitStatus
 from dra_driver.config import DriverConfig, PoolConfig
 
 DRIVER = "gpu.example.com"
@@ -25,19 +26,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--flavor", default=flavors.DEFAULT, metavar="NAME|FILE", help="(default: %(default)s)")
     add("--target", choices=get_args(Target), default="upstream", help="(default: %(default)s)")
-    add("--kubernetes", metavar="VERSION", help="such as 1.33 or 1.34.0 (default: the flavor's)")
+    add("--kubernetes", metavar="VERSION", help=RELEASE_HELP)
     add("--bin-dir", type=Path, metavar="DIR", help="binaries that replace the downloaded ones")
     add("--log-dir", type=Path, metavar="DIR", help="where to leave the components' logs at the end")
 
 
 def run(args: argparse.Namespace) -> int:
-    flavor = flavors.at_version(flavors.load(args.flavor), args.kubernetes)
-    if obstacle := flavors.obstacle(flavor):
+    flavor, asked = flavors.load(args.flavor), releases.asked_release(args.kubernetes, args.flavor)
+    setup = Setup(flavor, target=args.target, bin_dir=args.bin_dir, log_dir=args.log_dir, kubernetes=asked)
+    setup = releases.resolve(setup)
+    if obstacle := releases.obstacle(setup):
         raise InputError(obstacle)
+    if setup.notice:
+        _tell(setup.notice)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    _tell(f"Starting {flavor.name} on Kubernetes {flavor.kubernetes}, target {args.target}.")
-    setup = Setup(flavor, target=args.target, bin_dir=args.bin_dir, log_dir=args.log_dir)
+    _tell(f"Starting {flavor.name} on Kubernetes {setup.flavor.kubernetes}, target {args.target}.")
     with backends.start(setup) as cluster:
         offer = _offer_devices(cluster)
         kubeconfig = cluster.description.kubeconfig
@@ -83,6 +87,7 @@ def _device(index: int, model: str, memory: str) -> Json:
 
 def _kubectl(cluster: Cluster) -> str:
     try:
-        return shlex.quote(str(binaries.kubectl(cluster.version.release)))
+        version = cluster.description.components["kube-apiserver"].version
+        return shlex.quote(str(binaries.find("kubectl", version, may_build=False)))
     except DraError:  # Offline, the user's own will do.
         return "kubectl"

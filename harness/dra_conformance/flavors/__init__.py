@@ -1,11 +1,12 @@
 """Flavors as data: their format, the ones that are shipped, and what each asks of a component."""
 
-from dra_conformance.flavors.catalog import DEFAULT, at_version, load, shipped
+from dra_conformance.flavors.catalog import DEFAULT, at_version, load, names_no_release, shipped
 from dra_conformance.flavors.model import Flavor, Override, Scheduling
 from dra_conformance.flavors.promises import obstacle, promised
 from dra_conformance.flavors.resolve import (
     Wanted,
     api_used_by,
+    release_of,
     runtime_config,
     served_apis,
     wanted,
@@ -21,8 +22,10 @@ __all__ = [
     "api_used_by",
     "at_version",
     "load",
+    "names_no_release",
     "obstacle",
     "promised",
+    "release_of",
     "runtime_config",
     "served_apis",
     "shipped",

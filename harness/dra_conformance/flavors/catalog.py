@@ -33,6 +33,12 @@ def load(name_or_path: str | Path) -> Flavor:
     raise InputError(f"unknown flavor {text!r}; {_hint(text, files)}, or give the path of a flavor file")
 
 
+def names_no_release(name_or_path: str | Path) -> bool:
+    """Whether it is a shipped flavor for the default release. A user's file that names none is on 1.34."""
+    path = _shipped_files().get(str(name_or_path))
+    return path is not None and _read(path).kubernetes == Flavor(1, "").kubernetes
+
+
 def at_version(flavor: Flavor, kubernetes: str | None) -> Flavor:
     """The flavor on another release, as `--kubernetes` asks. Components that lag keep their distance."""
     if kubernetes is None:
@@ -65,6 +71,9 @@ def _check(flavor: Flavor) -> None:
     for api in flavor.apis or ():
         if api not in _APIS:
             raise InputError(f"unknown API version {api!r}; {_hint(api, _APIS)}")
+    for resource in flavor.unserved:
+        if not re.fullmatch("[a-z]+", resource):
+            raise InputError(f"{resource!r} in unserved is no resource; write it like devicetaintrules")
     features = [feature.name for feature in FEATURES]
     for promise in flavor.promises:
         if promise not in features:

@@ -3,6 +3,7 @@ name: dra-off
 description: DRA and its API turned off
 featureGates:
   DynamicResourceAllocation: false
+emulatesIfLocked: true
 apis: []
 kubelets: []
 selects: gates_off

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from dra_api.releases import OLDEST, Version
+
 
 class _Config(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
     pass
@@ -15,6 +17,8 @@ class Override(_Config, frozen=True):
     kubernetes: str | None = None
     minors_behind: Annotated[int, msgspec.Meta(ge=0)] = 0
     feature_gates: dict[str, bool] = {}
+    optional: bool = False
+    """Of a kubelet: it is left out where it would be older than any release that can be tested."""
 
 
 class Scheduling(_Config, frozen=True):
@@ -33,8 +37,14 @@ class Flavor(_Config, frozen=True):
     kubernetes: str = "1.34"
     feature_gates: dict[str, bool] = {}
     """For every component. A gate that a component's release does not have is dropped for it."""
+    all_gates: bool = False
+    """Turns on each DRA gate of a component's release that is not named and can be on with the others."""
+    emulates_if_locked: bool = False
+    """Where a gate that is turned off is locked on, the control plane emulates the last release before."""
     apis: tuple[str, ...] | None = None
     """The versions of resource.k8s.io to serve, as far as the release has them. Unset: its default."""
+    unserved: tuple[str, ...] = ()
+    """Resources to turn off in those versions, such as `devicetaintrules`."""
     api_server: Override = Override()
     scheduler: Override = Override()
     controller_manager: Override = Override()
@@ -50,6 +60,12 @@ class Flavor(_Config, frozen=True):
     """Tests may start clusters with other gates and versions, and change them."""
 
     @property
+    def nodes(self) -> tuple[Override, ...]:
+        """The kubelets that it has on its release."""
+        room = Version.parse(self.kubernetes).minor - OLDEST.minor
+        return tuple(each for each in self.kubelets if not each.optional or each.minors_behind <= room)
+
+    @property
     def overrides(self) -> tuple[Override, ...]:
         """One for each component, the API server's first."""
-        return (self.api_server, self.scheduler, self.controller_manager, *self.kubelets)
+        return (self.api_server, self.scheduler, self.controller_manager, *self.nodes)

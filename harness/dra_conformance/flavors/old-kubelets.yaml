@@ -1,12 +1,13 @@
 schemaVersion: 1
 name: old-kubelets
-description: Kubelets two minors and one minor behind the control plane
+description: Kubelets one, two and three minors behind the control plane
 featureGates:
   DynamicResourceAllocation: true
   DRAPrioritizedList: true
 apis: [v1, v1beta2, v1beta1]
 kubelets:
-  - minorsBehind: 2
+  - {minorsBehind: 3, optional: true}
+  - {minorsBehind: 2, optional: true}
   - minorsBehind: 1
 selects: kubelet and (version_skew or claims or prioritized_list) and not reconfigures
 promises: [version_skew, claims, prioritized_list]

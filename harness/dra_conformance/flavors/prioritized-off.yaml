@@ -6,6 +6,7 @@ featureGates:
   DRAPrioritizedList: false
   DRAAdminAccess: false
   DRAResourceClaimDeviceStatus: false
+emulatesIfLocked: true
 apis: [v1, v1beta2, v1beta1]
 kubelets: []
 selects: gates_off

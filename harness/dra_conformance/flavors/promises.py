@@ -1,9 +1,12 @@
 """Whether a flavor can run on its release, and which of its promises count there."""
 
+from collections.abc import Sequence
+
+from dra_api import kinds
 from dra_api.errors import InputError
-from dra_api.releases import GATES
+from dra_api.releases import DRA, GATES, rule_api_used_by, rule_gates
 from dra_conformance.flavors.model import Flavor
-from dra_conformance.flavors.resolve import api_used_by, served_apis, wanted
+from dra_conformance.flavors.resolve import Wanted, api_used_by, served_apis, wanted
 
 _FEATURE_GATES = {
     "prioritized_list": "DRAPrioritizedList",
@@ -34,20 +37,27 @@ def promised(flavor: Flavor, target: str) -> set[str]:
     return set(flavor.promises) - impossible
 
 
-def obstacle(flavor: Flavor) -> str | None:
-    """Why no working cluster can be made of the flavor, as after `--kubernetes` moved it; else None."""
+def obstacle(flavor: Flavor, components: Sequence[Wanted] = ()) -> str | None:
+    """Why no working cluster can be made of the flavor, as after `--kubernetes` moved it; else None.
+
+    `components` stand for the flavor's overrides, where binaries of `--bin-dir` bring their own versions.
+    """
     try:
-        api_server, *clients = (wanted(flavor, override) for override in flavor.overrides)
+        api_server, *clients = components or [wanted(flavor, override) for override in flavor.overrides]
     except InputError as error:
         return str(error)
-    served = served_apis(flavor, api_server.version)
+    served = served_apis(flavor, api_server.behaves_as)
     if flavor.apis and not served:
         return f"flavor {flavor.name} serves {', '.join(flavor.apis)}, which {api_server.kubernetes} lacks"
-    for client in clients:
-        api = api_used_by(client.version)
-        if client.effective_gates["DynamicResourceAllocation"] and api not in served:
-            return (
-                f"flavor {flavor.name} does not serve resource.k8s.io/{api}, "
-                f"which the components of {client.version.release} use"
-            )
+    for index, client in enumerate(clients):
+        gates, version, is_kubelet = client.effective_gates, client.version, index > 1
+        users = f"which the components of {version.release} use"
+        if is_kubelet and client.emulated:
+            return f"flavor {flavor.name} turns off a gate that {version.release} has locked on in kubelets"
+        if gates[DRA] and (api := api_used_by(version)) not in served:
+            return f"flavor {flavor.name} does not serve resource.k8s.io/{api}, {users}"
+        watches_rules = not is_kubelet and gates[DRA] and all(map(gates.get, rule_gates(version)))
+        api = rule_api_used_by(version)
+        if watches_rules and (api not in served or kinds.RULE.plural in flavor.unserved):
+            return f"flavor {flavor.name} has taint rules on and does not serve them in {api}, {users}"
     return None

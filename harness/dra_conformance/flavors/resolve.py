@@ -3,26 +3,20 @@
 from typing import NamedTuple
 
 from dra_api.errors import InputError
-from dra_api.releases import GATES, Version, resource_api_versions
+from dra_api.releases import DRA, GATES, OLDEST, Version, default_gates, resource_api_versions, workload_api
 from dra_conformance.binaries.pins import pinned_patch
 from dra_conformance.flavors.model import Flavor, Override
 
-OLDEST_RELEASE = Version(1, 32)
 ADMIN_ATTRIBUTES_GATE = "DRAAdminControlledDeviceAttributes"
-_DRA = "DynamicResourceAllocation"
-# Each gate that the reference implements, after the gate without which it stays off.
+_RULES_GATE = "DRADeviceTaintRules"
+_PARENTS_CHECKED_SINCE = 35
+_MOST_MINORS_EMULATED = 3
+
+
 _REFERENCE_GATES = {
-    _DRA: None,
-    ADMIN_ATTRIBUTES_GATE: _DRA,
-    "DRAAdminAccess": _DRA,
-    "DRAConsumableCapacity": _DRA,
-    "DRAResourceClaimDeviceStatus": _DRA,
-    "DRADeviceBindingConditions": "DRAResourceClaimDeviceStatus",
-    "DRADeviceTaints": _DRA,
-    "DRADeviceTaintRules": "DRADeviceTaints",
-    "DRAPartitionableDevices": _DRA,
-    "DRAPrioritizedList": _DRA,
-    "DRASchedulerFilterTimeout": _DRA,
+    *(DRA, ADMIN_ATTRIBUTES_GATE, "DRAAdminAccess", "DRAConsumableCapacity", "DRAResourceClaimDeviceStatus"),
+    *("DRADeviceBindingConditions", "DRADeviceTaints", _RULES_GATE, "DRAPartitionableDevices"),
+    *("DRAPrioritizedList", "DRASchedulerFilterTimeout"),
 }
 
 
@@ -33,6 +27,7 @@ class Wanted(NamedTuple):
     """`1.34.3`, or `1.36` where no patch is pinned and any will do."""
     feature_gates: dict[str, bool]
     """The ones to set: those that the flavor names and this release has."""
+    emulated: Version | None = None
 
     @property
     def version(self) -> Version:
@@ -44,10 +39,13 @@ class Wanted(NamedTuple):
         return ",".join(f"{name}={str(on).lower()}" for name, on in sorted(self.feature_gates.items()))
 
     @property
+    def behaves_as(self) -> Version:
+        return self.emulated or self.version
+
+    @property
     def effective_gates(self) -> dict[str, bool]:
         """With the release's defaults for the gates that are not set."""
-        known = {name: gate for name, gate in GATES.items() if gate.exists(self.version)}
-        return {name: gate.on_by_default(self.version) for name, gate in known.items()} | self.feature_gates
+        return default_gates(self.behaves_as) | self.feature_gates
 
 
 def wanted(flavor: Flavor, override: Override, version: Version | None = None) -> Wanted:
@@ -55,36 +53,58 @@ def wanted(flavor: Flavor, override: Override, version: Version | None = None) -
 
     `version` is that of a binary from `--bin-dir`, which takes the place of the flavor's.
     """
-    kubernetes = str(version) if version else _kubernetes(flavor, override)
-    release = Version.parse(kubernetes)
-    if release < OLDEST_RELEASE:
+    kubernetes = str(version) if version else release_of(flavor, override)
+    release, named = Version.parse(kubernetes), flavor.feature_gates | override.feature_gates
+    if release < OLDEST:
         raise InputError(
             f"flavor {flavor.name} needs Kubernetes {kubernetes}, "
-            f"but {OLDEST_RELEASE.release} is the oldest that can be tested"
+            f"but {OLDEST.release} is the oldest that can be tested"
         )
-    gates = {}
-    for name, on in (flavor.feature_gates | override.feature_gates).items():
-        gate = GATES.get(name)
-        if name == ADMIN_ATTRIBUTES_GATE or (gate and not gate.exists(release)):
+    emulated = _emulated(flavor, named, release)
+    behaves_as = emulated or release
+    gates = {name: on for name, on in named.items() if name not in (*GATES, ADMIN_ATTRIBUTES_GATE)}
+    for name, gate in GATES.items():
+        if not gate.exists(behaves_as) or gate.is_locked(behaves_as):
             continue
-        if not (gate and gate.is_locked(release)):
-            gates[name] = on
-        elif not on:
-            raise InputError(f"flavor {flavor.name} turns {name} off, which {release.release} has locked on")
-    return Wanted(kubernetes, gates)
+        state = default_gates(behaves_as) | gates
+        missing = [parent for parent in gate.parents if not state.get(parent, True)]
+        must_be_off = missing and release.minor >= _PARENTS_CHECKED_SINCE
+        if must_be_off and named.get(name):
+            raise InputError(f"flavor {flavor.name} turns {name} on, which needs {missing[0]} on too")
+        if name in named:
+            gates[name] = named[name]
+        elif must_be_off and state[name]:
+            gates[name] = False
+        elif flavor.all_gates and not must_be_off and behaves_as.minor >= gate.unusable_before:
+            gates[name] = True
+    return Wanted(kubernetes, gates, emulated)
 
 
-def wanted_of_reference(flavor: Flavor, override: Override) -> Wanted:
-    """The reference takes the gates that the component it replaces would run with, and its own."""
-    upstream = wanted(flavor, override)
-    named = flavor.feature_gates | override.feature_gates
-    asked = upstream.effective_gates | {
-        name: named[name] for name in (ADMIN_ATTRIBUTES_GATE, "DRADeviceTaintRules") if name in named
-    }
+def _emulated(flavor: Flavor, named: dict[str, bool], release: Version) -> Version | None:
+    """The release in which each gate that is turned off can be, if that is not `release` itself."""
+    off = (name for name, on in named.items() if not on and name in GATES)
+    locks = sorted((GATES[name].locked or 0, name) for name in off if GATES[name].is_locked(release))
+    if not locks:
+        return None
+    minor, name = locks[0]
+    if flavor.emulates_if_locked and release.minor - minor < _MOST_MINORS_EMULATED:
+        return Version(release.major, minor - 1)
+    raise InputError(f"flavor {flavor.name} turns {name} off, which {release.release} has locked on")
+
+
+def wanted_of_reference(flavor: Flavor, override: Override, upstream: Wanted | None = None) -> Wanted:
+    """The reference takes the gates of the component that it replaces, and two that no release may have."""
+    upstream = upstream or wanted(flavor, override)
+    own = (ADMIN_ATTRIBUTES_GATE, _RULES_GATE)
+    named = (
+        dict.fromkeys(own if flavor.all_gates else (), True) | flavor.feature_gates | override.feature_gates
+    )
+    asked = upstream.effective_gates | {name: named[name] for name in own if name in named}
     gates: dict[str, bool] = {}
-    for name, parent in _REFERENCE_GATES.items():
-        if name in asked:
-            gates[name] = asked[name] and (parent is None or gates.get(parent, False))
+    for name in (*GATES, ADMIN_ATTRIBUTES_GATE):
+        if name in asked and name in _REFERENCE_GATES:
+            parents = GATES[name].parents if name in GATES else ()
+            gates[name] = asked[name] and asked[DRA] and all(map(gates.get, parents))
     return Wanted(upstream.kubernetes, gates)
 
 
@@ -99,17 +119,19 @@ def api_used_by(version: Version) -> str:
     return "v1" if version.minor >= 34 else "v1beta1"
 
 
-def runtime_config(flavor: Flavor, version: Version) -> str:
+def runtime_config(flavor: Flavor, api_server: Wanted) -> str:
     """The value of the API server's `--runtime-config`; empty where the flavor leaves the default."""
-    if flavor.apis is None:
-        return ""
-    served = served_apis(flavor, version)
-    return ",".join(
-        f"resource.k8s.io/{api}={str(api in served).lower()}" for api in resource_api_versions(version)
-    )
+    version, served = api_server.behaves_as, served_apis(flavor, api_server.behaves_as)
+    versions = () if flavor.apis is None else resource_api_versions(version)
+    settings = {f"resource.k8s.io/{api}": api in served for api in versions}
+    settings |= {f"resource.k8s.io/{api}/{each}": False for api in served for each in flavor.unserved}
+    if api_server.feature_gates.get("GenericWorkload"):
+        settings[workload_api(version)] = True
+    return ",".join(f"{name}={str(on).lower()}" for name, on in settings.items())
 
 
-def _kubernetes(flavor: Flavor, override: Override) -> str:
+def release_of(flavor: Flavor, override: Override) -> str:
+    """`1.34.3`, or `1.36` where no patch is pinned."""
     kubernetes = override.kubernetes or flavor.kubernetes
     if override.minors_behind:
         version = Version.parse(kubernetes)

@@ -1,18 +1,7 @@
 schemaVersion: 1
 name: upgrade
 description: Upgrades, rollbacks and gates turned off and on again, each on a cluster of its own
-featureGates:
-  DynamicResourceAllocation: true
-  DRAAdminAccess: true
-  DRADeviceBindingConditions: true
-  DRADeviceTaintRules: true
-  DRADeviceTaints: true
-  DRAExtendedResource: true
-  DRAPartitionableDevices: true
-  DRAPrioritizedList: true
-  DRAResourceClaimDeviceStatus: true
-  DRASchedulerFilterTimeout: true
-  DRAAdminControlledDeviceAttributes: true
+allGates: true
 apis: [v1, v1beta2, v1beta1, v1alpha3]
 kubelets: [{}]
 reconfigures: true

@@ -17,9 +17,9 @@ from msgspec.structs import replace
 from dra_api.errors import ApiError, InputError
 from dra_api.releases import GATES, Version
 from dra_conformance import flavors
-from dra_conformance.backends import local
+from dra_conformance.backends import local, releases
 from dra_conformance.backends.base import Setup, Target
-from dra_conformance.commands import DEFAULT_REPORT_DIR, ExitStatus
+from dra_conformance.commands import DEFAULT_REPORT_DIR, RELEASE_HELP, ExitStatus
 from dra_conformance.fuzz.bench import Bench
 from dra_conformance.fuzz.campaign import Campaign, Tally
 from dra_conformance.fuzz.files import read_finding, write_finding
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="the same seed gives the same cases (default: random)")
     add("--cases", type=_positive, metavar="N", help=f"how many to judge (default: {_DEFAULT_CASES})")
     add("--target", action="append", choices=get_args(Target), help="may be repeated (default: upstream)")
-    add("--kubernetes", metavar="VERSION", help="such as 1.33 or 1.34.0")
+    add("--kubernetes", metavar="VERSION", help=RELEASE_HELP)
     add("--bin-dir", type=Path, metavar="DIR", help="binaries that replace the downloaded ones")
     add("--strict", action="store_true", help="fail on findings that match a known issue too")
     add("--report-dir", type=Path, default=DEFAULT_REPORT_DIR, metavar="DIR", help="(default: %(default)s)")
@@ -61,7 +61,7 @@ def _positive(text: str) -> int:
 def _search(args: argparse.Namespace) -> Iterator[Finding]:
     seed = secrets.randbelow(10**6) if args.seed is None else args.seed
     cases = args.cases or _DEFAULT_CASES
-    flavors.at_version(flavors.load(flavors.DEFAULT), args.kubernetes)  # Refuses a bad version now.
+    setup = _setup(args, args.kubernetes)
     folder = args.report_dir / "fuzz"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -74,7 +74,7 @@ def _search(args: argparse.Namespace) -> Iterator[Finding]:
             share = cases - campaign.tally.judged
             if not share:
                 break
-            with _bench(args, target, args.kubernetes, with_capacity) as bench:
+            with _bench(setup, target, with_capacity) as bench:
                 subject = bench.subject
                 has_gate = GATES[_CAPACITY_GATE].exists(
                     min(bench.cluster.version, Version.parse(subject.kubernetes))
@@ -102,7 +102,7 @@ def _replay(args: argparse.Namespace) -> Iterator[Finding]:
     case, found_on = read_finding(args.replay)
     kubernetes = args.kubernetes or (None if args.bin_dir else found_on.kubernetes or None)
     for target in dict.fromkeys(args.target or [found_on.target]):
-        with _bench(args, target, kubernetes, found_on.consumable_capacity) as bench:
+        with _bench(_setup(args, kubernetes), target, found_on.consumable_capacity) as bench:
             if found_on.consumable_capacity and not bench.subject.consumable_capacity:
                 raise InputError(f"{args.replay} needs {_CAPACITY_GATE}, which {bench.subject} does not have")
             _say(f"Judging {bench.subject} on {args.replay}")
@@ -120,15 +120,18 @@ def _replay(args: argparse.Namespace) -> Iterator[Finding]:
                 _say(f"No finding: the answer was right in each of {TRIES} tries.")
 
 
+def _setup(args: argparse.Namespace, kubernetes: str | None) -> Setup:
+    asked = releases.asked_release(kubernetes, flavors.DEFAULT)
+    setup = releases.resolve(Setup(flavors.load(flavors.DEFAULT), bin_dir=args.bin_dir, kubernetes=asked))
+    if setup.notice:
+        print(setup.notice, file=sys.stderr)
+    return setup
+
+
 @contextlib.contextmanager
-def _bench(
-    args: argparse.Namespace, target: Target, kubernetes: str | None, capacity: bool
-) -> Iterator[Bench]:
-    flavor = flavors.at_version(flavors.load(flavors.DEFAULT), kubernetes)
-    gates = flavor.feature_gates | ({_CAPACITY_GATE: capacity})
-    setup = Setup(
-        replace(flavor, feature_gates=gates, kubelets=(), promises=()), "local", target, args.bin_dir
-    )
+def _bench(setup: Setup, target: Target, capacity: bool) -> Iterator[Bench]:
+    flavor = replace(setup.flavor, feature_gates={_CAPACITY_GATE: capacity}, kubelets=(), promises=())
+    setup = dataclasses.replace(setup, flavor=flavor, target=target)
     with local.start(setup) as cluster, contextlib.closing(Bench(cluster)) as bench:
         yield bench
 

@@ -10,6 +10,8 @@ import msgspec
 from dra_api.documents import load_config
 from dra_api.errors import InputError
 from dra_api.releases import Version
+from dra_conformance.backends.base import Component
+from dra_conformance.behaviours import Behaviour
 
 
 class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -35,6 +37,10 @@ class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fie
     found_by_us: bool = False
     intermittent: bool = False
     """A race that no test can force, so a pass says nothing against the record."""
+    gate: str = ""
+    """The component has the fault only with this gate on."""
+    crashes: tuple[str, ...] = ()
+    """The behaviours that make the component exit, and the needs whose behaviours all do."""
 
     def affects(self, version: Version) -> bool:
         fixes = [Version.parse(fix) for fix in self.fixed_in]
@@ -46,6 +52,15 @@ class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fie
         return behaviour_id in self.behaviours or any(
             re.fullmatch(pattern, f"{behaviour_id}[{case}]") for pattern in patterns
         )
+
+    def would_crash(self, behaviour: Behaviour, components: Mapping[str, Component]) -> bool:
+        names = {behaviour.id, *(name for need in behaviour.all_needs for name in need.names())}
+        component = components.get(self.component)
+        return not names.isdisjoint(self.crashes) and component is not None and self.is_in(component)
+
+    def is_in(self, component: Component) -> bool:
+        is_on = not self.gate or component.feature_gates.get(self.gate, False)
+        return is_on and self.affects(Version.parse(component.version))
 
     def explains(self, failure: str) -> bool:
         return re.search(self.fails_with, failure, re.DOTALL) is not None
@@ -66,13 +81,13 @@ def load_known_issues(own_files: Iterable[Path] = ()) -> list[KnownIssue]:
 
 
 def expected_issues(
-    issues: Iterable[KnownIssue], behaviour_id: str, case: str, versions: Mapping[str, Sequence[Version]]
+    issues: Iterable[KnownIssue], behaviour_id: str, case: str, components: Mapping[str, Sequence[Component]]
 ) -> list[KnownIssue]:
-    """The issues on record for a test on a cluster that runs `versions` of each component."""
+    """The issues on record for a test on these components."""
     return [
         issue
         for issue in issues
-        if issue.covers(behaviour_id, case) and any(map(issue.affects, versions.get(issue.component, ())))
+        if issue.covers(behaviour_id, case) and any(map(issue.is_in, components.get(issue.component, ())))
     ]
 
 

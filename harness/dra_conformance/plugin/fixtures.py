@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from dra_conformance import backends
-from dra_conformance.backends.base import Cluster
-from dra_conformance.behaviours import behaviour_of
+from dra_conformance.backends.base import Cluster, Description, Setup
+from dra_conformance.behaviours import Behaviour, behaviour_of
 from dra_conformance.flavors.model import Flavor
 from dra_conformance.needs import first_unmet
 from dra_conformance.plugin.options import choices
@@ -25,7 +25,9 @@ SCENARIO = pytest.StashKey["Scenario"]()
 
 def shared_cluster(config: pytest.Config) -> Cluster:
     if _SHARED_CLUSTER not in config.stash:
-        cluster = config.stash[_SHARED_CLUSTER] = backends.attach(config.stash[SHARED_FOLDER].description())
+        cluster = config.stash[_SHARED_CLUSTER] = backends.attach(
+            config.stash[SHARED_FOLDER].read(Description)
+        )
         config.add_cleanup(cluster.close)
     return config.stash[_SHARED_CLUSTER]
 
@@ -38,8 +40,20 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     reason = first_unmet(behaviour.all_needs, shared_cluster(item.config))
     if item.get_closest_marker("reconfigures") and not choices(item.config).setup.flavor.reconfigures:
         reason = reason or "only a flavor that reconfigures clusters, such as upgrade, runs this"
-    if reason:
+    if reason := reason or _would_crash(item, behaviour):
         pytest.skip(reason)
+
+
+def _would_crash(item: pytest.Item, behaviour: Behaviour) -> str | None:
+    """On a cluster of its own, a test may crash what it likes."""
+    if item.config.option.dra_allow_crashes or item.get_closest_marker("disruptive"):
+        return None
+    components = shared_cluster(item.config).description.components
+    for issue in choices(item.config).known_issues:
+        if issue.would_crash(behaviour, components):
+            version = components[issue.component].version
+            return f"it would crash {issue.component} {version} ({issue.id}); --allow-crashes runs it anyway"
+    return None
 
 
 @pytest.fixture
@@ -56,11 +70,14 @@ def cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
         pytest.fail(f"{item.name} uses a cluster, so mark it with @behaviour(ID)", pytrace=False)
     folder = config.stash[SHARED_FOLDER]
     if mark := item.get_closest_marker("disruptive"):
-        setup = choices(config).setup
+        setup = folder.read(Setup)
         flavor = _varied(setup.flavor, mark.kwargs)
+        bin_dir = setup.bin_dir if flavor.kubernetes == setup.flavor.kubernetes else None
         with (
             folder.room_for_a_cluster(),
-            backends.start(dataclasses.replace(setup, flavor=flavor, log_dir=None)) as own,
+            backends.start(
+                dataclasses.replace(setup, flavor=flavor, bin_dir=bin_dir, log_dir=None, minors_back=0)
+            ) as own,
         ):
             item.stash[CLUSTER] = own
             yield own

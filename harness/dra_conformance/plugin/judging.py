@@ -6,11 +6,12 @@ import allure
 import pytest
 
 from dra_api.errors import ApiError
-from dra_api.releases import Version
+from dra_conformance.backends.base import Setup
 from dra_conformance.behaviours import Behaviour, behaviour_of
 from dra_conformance.known_issues import KnownIssue, expected_issues
 from dra_conformance.plugin.fixtures import CLUSTER, SCENARIO
 from dra_conformance.plugin.options import choices
+from dra_conformance.plugin.sharing import SHARED_FOLDER
 from dra_conformance.reports.model import Outcome
 
 # What the cluster did wrong. Any other exception is the harness's or the test's own fault.
@@ -80,7 +81,7 @@ def _judge(
 
 
 def _expected(item: pytest.Item, behaviour: Behaviour, *, pinned_only: bool = False) -> list[KnownIssue]:
-    from dra_conformance.binaries import PINNED_VERSIONS
+    from dra_conformance.binaries import CHECKED_VERSIONS
 
     chosen, cluster = choices(item.config), item.stash.get(CLUSTER, None)
     if cluster is None or (pinned_only and (chosen.setup.bin_dir or chosen.setup.backend == "existing")):
@@ -91,10 +92,11 @@ def _expected(item: pytest.Item, behaviour: Behaviour, *, pinned_only: bool = Fa
     components["kubelet"] = [kubelet.component for kubelet in used or description.kubelets[:1]]
     if description.target == "upstream":
         components["device-taint-eviction-controller"] = components["kube-controller-manager"]
-    versions = {name: [Version.parse(each.version) for each in same] for name, same in components.items()}
     if pinned_only:
-        versions = {name: [v for v in same if v in PINNED_VERSIONS] for name, same in versions.items()}
-    return expected_issues(chosen.known_issues, behaviour.id, behaviour.case, versions)
+        components = {
+            name: [c for c in same if c.version in CHECKED_VERSIONS] for name, same in components.items()
+        }
+    return expected_issues(chosen.known_issues, behaviour.id, behaviour.case, components)
 
 
 def _mark_as_known(item: pytest.Item, report: pytest.TestReport, issue: KnownIssue) -> None:
@@ -107,7 +109,7 @@ def _mark_as_known(item: pytest.Item, report: pytest.TestReport, issue: KnownIss
 
 
 def _describe_to_allure(item: pytest.Item, behaviour: Behaviour) -> None:
-    setup, feature = choices(item.config).setup, behaviour.feature
+    setup, feature = item.config.stash[SHARED_FOLDER].read(Setup), behaviour.feature
     parameters = item.name.partition("[")[2].removesuffix("]")
     allure.dynamic.title(f"{behaviour.id} {behaviour.promise}" + (f" [{parameters}]" if parameters else ""))
     allure.dynamic.description(behaviour.promise)

@@ -30,7 +30,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--dra-flavor", default="all-on", metavar="NAME|FILE", help="versions, gates and APIs (all-on)")
     add("--dra-target", default="upstream", choices=get_args(Target), help="who schedules and evicts")
     add("--dra-backend", default="local", choices=get_args(Backend), help="where the cluster comes from")
-    add("--dra-kubernetes", metavar="VERSION", help="in place of the flavor's, as in 1.33 or 1.34.0")
+    add("--dra-kubernetes", metavar="VERSION", help="in place of the flavor's, as in 1.37 or latest")
+    add("--dra-no-build", action="store_true", help="never build a release with Go")
+    add("--dra-allow-crashes", action="store_true", help="run tests that are known to crash a component")
     add("--dra-bin-dir", type=Path, metavar="DIR", help="binaries that replace the downloaded ones")
     add("--dra-kubeconfig", type=Path, metavar="FILE", help="of an existing cluster")
     add("--dra-context", metavar="NAME", help="in that kubeconfig")
@@ -48,7 +50,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)  # The JUnit and Allure plugins read their options in this same hook.
 def pytest_configure(config: pytest.Config) -> None:
-    markers = {**MARKERS, "behaviour": "see dra_conformance.testing", "needs": "see dra_conformance.testing"}
+    markers = MARKERS | dict.fromkeys(("behaviour", "needs", "minors_back"), "see dra_conformance.testing")
     for name, meaning in markers.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     if config.option.dra_report_dir and (folder := choices(config).report_dir):
@@ -73,6 +75,7 @@ def choices(config: pytest.Config) -> Choices:
 
 def _read(config: pytest.Config) -> Choices:
     from dra_conformance import flavors
+    from dra_conformance.backends.releases import asked_release
 
     def absolute(path: Path | None) -> Path | None:
         return path and config.invocation_params.dir / path
@@ -80,8 +83,6 @@ def _read(config: pytest.Config) -> Choices:
     option = config.option
     timeouts.patience()
     flavor = flavors.load(option.dra_flavor)
-    if option.dra_kubernetes:
-        flavor = flavors.at_version(flavor, option.dra_kubernetes)
     folder = absolute(option.dra_report_dir and option.dra_report_dir / f"{flavor.name}-{option.dra_target}")
     setup = Setup(
         flavor,
@@ -96,5 +97,7 @@ def _read(config: pytest.Config) -> Choices:
         keep=option.dra_keep,
         confirmed=option.dra_yes,
         log_dir=folder and folder / "logs",
+        kubernetes=asked_release(option.dra_kubernetes, option.dra_flavor),
+        may_build=not option.dra_no_build,
     )
     return Choices(setup, load_known_issues(option.dra_known_issues), option.dra_strict, folder)

@@ -1,8 +1,10 @@
 """The run as a whole, in the controlling process: the shared cluster, progress, report and exit status."""
 
 import contextlib
+import dataclasses
 import importlib.util
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Generator
@@ -14,7 +16,7 @@ import pytest
 
 from dra_api.errors import DraError
 from dra_conformance import backends
-from dra_conformance.backends.base import Cluster
+from dra_conformance.backends.base import Cluster, Setup
 from dra_conformance.behaviours import behaviour_of
 from dra_conformance.features import FEATURES
 from dra_conformance.plugin.options import choices, is_worker
@@ -37,8 +39,19 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)  # Before a worker tells the controller that it has collected.
 def pytest_collection_finish(session: pytest.Session) -> None:
     if behaviours := list(filter(None, map(behaviour_of, session.items))):
-        selection = Selection(len(behaviours), {behaviour.feature.name for behaviour in behaviours})
+        back = max((m.args[0] for item in session.items for m in item.iter_markers("minors_back")), default=0)
+        selection = Selection(len(behaviours), {behaviour.feature.name for behaviour in behaviours}, back)
         session.config.stash[SHARED_FOLDER].write(selection)
+
+
+def _prepared(setup: Setup, selection: Selection) -> Setup:
+    from dra_conformance.backends.local.fetching import fetched
+    from dra_conformance.backends.releases import resolve
+
+    setup = resolve(dataclasses.replace(setup, minors_back=selection.minors_back * setup.flavor.reconfigures))
+    if setup.notice:
+        print(setup.notice, file=sys.stderr)
+    return fetched(setup) if setup.backend == "local" else setup
 
 
 class _Run:
@@ -47,6 +60,7 @@ class _Run:
         self._began = time.monotonic()
         self._resources = contextlib.ExitStack()
         self._cluster: Cluster | None = None
+        self._setup: Setup | None = None
         self._tally = Tally()
         self._report: Report | None = None
 
@@ -106,14 +120,20 @@ class _Run:
         selection = folder.selection()
         if self._cluster or selection is None:
             return
-        setup, began = choices(self._config).setup, time.monotonic()
-        self._tell("status", text=f"starting the {setup.backend} cluster")
         try:
+            setup = self._setup = _prepared(choices(self._config).setup, selection)
+            folder.write(setup)
+            began = time.monotonic()
+            self._tell("status", text=f"starting the {setup.backend} cluster")
             self._cluster = self._resources.enter_context(backends.start(setup))
         except DraError as error:
             self._give_up(error)
         folder.write(self._cluster.description)
-        self._tell("ready", seconds=time.monotonic() - began, kubernetes=str(self._cluster.version))
+        self._tell(
+            "ready",
+            seconds=time.monotonic() - began,
+            kubernetes=self._cluster.description.components["kube-apiserver"].version,
+        )
         self._tell("collected", count=selection.cases)
 
     def _conclude(self) -> Report:
@@ -122,7 +142,7 @@ class _Run:
         chosen, selection = choices(self._config), self._config.stash[SHARED_FOLDER].selection()
         selected = selection.features if selection else set()
         report = self._tally.report(
-            chosen.setup,
+            self._setup or chosen.setup,
             self._cluster.description if self._cluster else None,
             selected if self._is_narrowed() else {feature.name for feature in FEATURES},
             seconds=time.monotonic() - self._began,

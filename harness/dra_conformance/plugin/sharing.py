@@ -2,17 +2,20 @@
 
 import fcntl
 import os
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import pytest
 import tenacity
 
-from dra_conformance.backends.base import Description
+from dra_conformance.backends.base import Description, Setup
 
+T = TypeVar("T")
 # A starting cluster keeps about one core busy.
 _OWN_CLUSTERS_AT_ONCE = max(2, os.cpu_count() or 1)
 
@@ -20,23 +23,24 @@ _OWN_CLUSTERS_AT_ONCE = max(2, os.cpu_count() or 1)
 class Selection(msgspec.Struct):
     cases: int
     features: set[str]
+    minors_back: int
 
 
 @dataclass(frozen=True)
 class SharedFolder:
     path: Path
 
-    def write(self, record: Selection | Description) -> None:
+    def write(self, record: Selection | Setup | Description) -> None:
         draft = self.path / f"draft-{os.getpid()}"
-        draft.write_bytes(msgspec.json.encode(record))
+        draft.write_bytes(pickle.dumps(record))
         draft.replace(self.path / type(record).__name__)
 
-    def selection(self) -> Selection | None:
-        path = self.path / Selection.__name__
-        return msgspec.json.decode(path.read_bytes(), type=Selection) if path.exists() else None
+    def read(self, kind: type[T]) -> T:
+        record: T = pickle.loads((self.path / kind.__name__).read_bytes())
+        return record
 
-    def description(self) -> Description:
-        return msgspec.json.decode((self.path / Description.__name__).read_bytes(), type=Description)
+    def selection(self) -> Selection | None:
+        return self.read(Selection) if (self.path / Selection.__name__).exists() else None
 
     @contextmanager
     def turn(self, *, exclusive: bool) -> Iterator[None]:

@@ -8,6 +8,7 @@ RUN containerd >/dev/null 2>&1 & \
 
 FROM ${BASE}
 ARG VERSION
+ARG ETCD_TAG
 COPY --from=images /var/lib/containerd /var/lib/containerd
 COPY kubelet kubectl kubeadm.real kubeadm entrypoint /usr/local/bin/
 COPY kubelet.service /etc/systemd/system/
@@ -17,7 +18,7 @@ COPY cni.template /etc/containerd/
 COPY nothing.yaml /kind/manifests/default-cni.yaml
 COPY nothing.yaml /kind/manifests/default-storage.yaml
 # The masked units would change the host's kernel, devices or clock, or take etcd's port.
-RUN echo "${VERSION}" >/kind/version && \
+RUN echo "${VERSION}" >/kind/version && echo "${ETCD_TAG}" >/kind/etcd-tag && \
     mkdir -p /etc/kubernetes/manifests && \
     update-alternatives --set iptables /usr/sbin/iptables-legacy && \
     sed -i '/^OOMScoreAdjust=/d; /^Limit/d; /modprobe/d' /usr/lib/systemd/system/containerd.service && \

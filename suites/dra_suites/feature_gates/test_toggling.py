@@ -21,6 +21,7 @@ from dra_conformance.testing import (
     first_available,
     kinds,
     rejected,
+    switchable,
     taint,
     timeouts,
     timestamp,
@@ -39,10 +40,12 @@ from dra_suites.reconfiguring import (
     turn_on,
 )
 
+LISTS_SWITCHABLE = switchable("DRAPrioritizedList")
+TAINTS_SWITCHABLE = switchable("DRADeviceTaints")
 TWO_OR_ONE = first_available(two=count(2), one=count(1))
 
 
-@behaviour("GATE-04", needs=[PRIORITIZED_LIST, DRIVER])
+@behaviour("GATE-04", needs=[PRIORITIZED_LIST, LISTS_SWITCHABLE, DRIVER])
 @own_cluster(kubelet=True)
 def test_what_uses_a_prioritized_list_is_left_intact(scenario):
     """Turning prioritized lists off leaves running pods and stored claims intact."""
@@ -63,7 +66,7 @@ def test_what_uses_a_prioritized_list_is_left_intact(scenario):
     tear_down(pod, claim, plugin)
 
 
-@behaviour("GATE-05", needs=[PRIORITIZED_LIST])
+@behaviour("GATE-05", needs=[PRIORITIZED_LIST, LISTS_SWITCHABLE])
 @own_cluster()
 def test_a_stored_prioritized_template_gives_no_claim(scenario):
     """With prioritized lists turned off, a pod with a stored prioritized template gets no claim or node."""
@@ -94,7 +97,7 @@ def test_prioritized_lists_work_once_turned_on(scenario):
     assert claim.allocated_requests() == ["gpu/one"]
 
 
-@behaviour("GATE-08", needs=[EVICTION])
+@behaviour("GATE-08", needs=[EVICTION, TAINTS_SWITCHABLE])
 @own_cluster()
 def test_stored_taints_stay_and_do_nothing(scenario):
     """After taints are turned off, stored taints and tolerations survive updates, but neither block nor
@@ -118,7 +121,7 @@ def test_stored_taints_stay_and_do_nothing(scenario):
     assert_stayed(resident)
 
 
-@behaviour("GATE-09", needs=[EVICTION, RULES])
+@behaviour("GATE-09", needs=[EVICTION, RULES, TAINTS_SWITCHABLE])
 @own_cluster()
 def test_a_stored_rule_counts_again(scenario):
     """A rule that was stored before taints were turned off evicts and blocks again when they are back on."""
@@ -139,7 +142,7 @@ def test_a_stored_rule_counts_again(scenario):
     newcomer.wait_scheduled()
 
 
-@behaviour("GATE-10", needs=[RULES])
+@behaviour("GATE-10", needs=[RULES, TAINTS_SWITCHABLE])
 @own_cluster()
 def test_rules_can_be_cleaned_up(scenario):
     """With taints turned off and the API version still served, existing rules can be listed and deleted."""
@@ -170,7 +173,7 @@ def test_slice_taints_work_without_rules(scenario):
     assert not rule.get("status.conditions")
 
 
-@behaviour("GATE-16", needs=[EXTENDED_RESOURCES, DRIVER])
+@behaviour("GATE-16", needs=[EXTENDED_RESOURCES, DRIVER, switchable("DRAExtendedResource")])
 @own_cluster(kubelet=True)
 @pytest.mark.parametrize(
     "roles",

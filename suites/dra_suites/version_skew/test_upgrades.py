@@ -11,6 +11,7 @@ from dra_conformance.testing import (
     PRIORITIZED_LIST,
     RULES,
     Role,
+    before,
     behaviour,
     count,
     device,
@@ -37,14 +38,13 @@ def running_pod(scenario, **requests):
     return pod, claim
 
 
-@behaviour("SKEW-01", needs=[DRIVER, SINCE_134])
-@own_cluster(minors_behind=2, kubelet=True)
-def test_a_pod_outlasts_two_upgrades(scenario):
-    """A pod with a claim can be torn down after one upgrade or two, and new ones run."""
-    plugin = scenario.start_driver(devices(2))
-    first, second = running_pod(scenario), running_pod(scenario)
+def upgrade_minor_by_minor(scenario, upgrades):
+    """After each upgrade, and after a step back, one of the first pods is torn down and a new one runs."""
+    plugin = scenario.start_driver(devices(2 * (upgrades + 1)))
+    steps = [*reversed(range(upgrades)), 1]
+    residents = [running_pod(scenario) for _ in steps]
 
-    for minors_behind, (pod, claim) in ((1, first), (0, second)):
+    for minors_behind, (pod, claim) in zip(steps, residents, strict=True):
         scenario.cluster.reconfigure(minors_behind=minors_behind)
 
         plugin.wait_registered()
@@ -53,8 +53,22 @@ def test_a_pod_outlasts_two_upgrades(scenario):
         running_pod(scenario)
 
 
+@behaviour("SKEW-01", needs=[DRIVER, SINCE_134, before("1.35")])
+@own_cluster(minors_behind=2, kubelet=True)
+def test_a_pod_outlasts_two_upgrades(scenario):
+    """A pod with a claim can be torn down after each upgrade and after a step back, and new ones run."""
+    upgrade_minor_by_minor(scenario, 2)
+
+
+@behaviour("SKEW-01", needs=[DRIVER, since("1.35", Role.API_SERVER)])
+@own_cluster(minors_behind=3, kubelet=True)
+def test_a_pod_outlasts_three_upgrades(scenario):
+    """A pod with a claim can be torn down after each upgrade and after a step back, and new ones run."""
+    upgrade_minor_by_minor(scenario, 3)
+
+
 @behaviour("SKEW-02", needs=[DRIVER, SINCE_133])
-@own_cluster(kubelet=True)
+@own_cluster(kubelet=True, rolls_back=True)
 def test_a_pod_outlasts_a_rollback(scenario):
     """A pod with a claim that was started on the newer release can be torn down after a rollback."""
     plugin = scenario.start_driver(devices(1))

@@ -7,7 +7,7 @@ from dra_api import kinds
 from dra_api.client import Client
 from dra_api.errors import ApiError
 from dra_api.kinds import Json
-from dra_api.releases import GATES, Version
+from dra_api.releases import Version, default_gates
 
 _NAME = "probe.dra-conformance.dev"
 _INVALID = 422
@@ -73,10 +73,6 @@ def probe_gates(client: Client, version: Version, namespace: str) -> dict[str, b
         with contextlib.suppress(ApiError):  # An admission policy may refuse the probe.
             gates[name] = probes[name]()
     return gates
-
-
-def default_gates(version: Version) -> dict[str, bool]:
-    return {name: gate.on_by_default(version) for name, gate in sorted(GATES.items()) if gate.exists(version)}
 
 
 def _mentions(value: object, field: str) -> bool:

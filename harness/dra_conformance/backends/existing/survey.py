@@ -8,7 +8,7 @@ from dra_api import kinds
 from dra_api.client import Client
 from dra_api.errors import DraError, InputError
 from dra_api.kinds import Json
-from dra_api.releases import Version
+from dra_api.releases import Version, default_gates
 from dra_conformance.backends import readback
 from dra_conformance.backends.base import Component
 from dra_conformance.backends.existing import probes
@@ -48,7 +48,7 @@ class Survey:
     def unseen(self, name: str, version: str = "") -> Component:
         self.assumed.append(name)
         version = version or self.api_server.version
-        known = probes.default_gates(Version.parse(version))
+        known = default_gates(Version.parse(version))
         return Component(
             version, {gate: on for gate, on in self.api_server.feature_gates.items() if gate in known}
         )
@@ -70,7 +70,7 @@ def component_of_container(container: Json) -> Component | None:
     except InputError:
         return None
     words: Sequence[str] = [*container.get("command", ()), *container.get("args", ())]
-    gates = probes.default_gates(version)
+    gates = default_gates(version)
     for setting in re.findall(r"--feature-gates[= ](\S+)", " ".join(words)):
         for name, value in re.findall(r"(\w+)=(\w+)", setting):
             if name in gates or name.startswith("DRA"):

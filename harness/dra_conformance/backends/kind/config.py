@@ -3,10 +3,13 @@
 import yaml
 
 from dra_api.kinds import Json
+from dra_api.releases import Version
 from dra_conformance import flavors
 from dra_conformance.backends.base import Target
 
 _WORKERS = 2
+# kind publishes images for some patches only. These came with kind 0.33.
+_PUBLISHED_PATCHES = {"1.35": "1.35.8", "1.36": "1.36.4", "1.37": "1.37.0"}
 _EVICTION_CONTROLLER = "device-taint-eviction-controller"
 _CDI_ON = '[plugins."io.containerd.grpc.v1.cri"]\n  enable_cdi = true\n'
 # Scheduler tests add Node objects that have no kubelet, and nothing may taint those as not ready.
@@ -26,21 +29,22 @@ def _obstacle(flavor: flavors.Flavor) -> str | None:
         return "its tests restart components with other versions and gates"
     if len({flavors.wanted(flavor, override).kubernetes for override in flavor.overrides}) > 1:
         return "its components differ in version, and a node image holds one"
+    if emulated := flavors.wanted(flavor, flavor.api_server).emulated:
+        return f"it has to emulate {emulated.release}, which the kubelets of a kind cluster cannot"
     if flavor.scheduling != flavors.Scheduling():
         return "it has settings for the scheduler, and kind gives the scheduler no config file"
     return None
 
 
 def standard_image(flavor: flavors.Flavor) -> str:
-    return f"kindest/node:v{flavors.wanted(flavor, flavor.api_server).version}"
+    release = flavors.release_of(flavor, flavor.api_server)
+    return f"kindest/node:v{_PUBLISHED_PATCHES.get(release) or Version.parse(release)}"
 
 
 def workers(flavor: flavors.Flavor) -> tuple[flavors.Override, ...]:
     """The flavor's kubelets, and more like its last if it has too few."""
-    last = (
-        flavor.kubelets[-1] if flavor.kubelets else flavors.Override(kubernetes=flavor.api_server.kubernetes)
-    )
-    return flavor.kubelets + (last,) * (_WORKERS - len(flavor.kubelets))
+    last = flavor.nodes[-1] if flavor.nodes else flavors.Override(kubernetes=flavor.api_server.kubernetes)
+    return flavor.nodes + (last,) * (_WORKERS - len(flavor.nodes))
 
 
 def render(flavor: flavors.Flavor, target: Target = "upstream") -> str:
@@ -69,7 +73,7 @@ def _config(flavor: flavors.Flavor, target: Target) -> Json:
         patch = {"kind": "JoinConfiguration", "nodeRegistration": {"kubeletExtraArgs": own_gates(override)}}
         return node | ({"kubeadmConfigPatches": [_to_yaml(patch)]} if own_gates(override) else {})
 
-    apis = flavors.runtime_config(flavor, flavors.wanted(flavor, flavor.api_server).version)
+    apis = flavors.runtime_config(flavor, flavors.wanted(flavor, flavor.api_server))
     return {
         "apiVersion": "kind.x-k8s.io/v1alpha4",
         "kind": "Cluster",

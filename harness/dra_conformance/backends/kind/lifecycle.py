@@ -46,7 +46,6 @@ def start(setup: Setup) -> Iterator[KindCluster]:
     _refuse_what_cannot_work(setup)
     engine = Engine.find()
     node_image = setup.node_image or config.standard_image(setup.flavor)
-    engine.ensure_image(node_image, "name a node image that exists with --node-image")
     flavor = _flavor_on_image(setup.flavor, engine, node_image)
     driver_image = _driver_image(setup, engine)
 
@@ -94,13 +93,18 @@ def _refuse_what_cannot_work(setup: Setup) -> None:
         )
 
 
-def _flavor_on_image(flavor: flavors.Flavor, engine: Engine, image: str) -> flavors.Flavor:
-    """A flavor that names only a minor takes the patch of the image."""
+def version_in(image: str, engine: Engine) -> Version:
+    engine.ensure_image(image, "name a node image that exists with --node-image")
     try:
         arguments = ("run", "--rm", "--network=none", "--entrypoint=cat", "--", image, "/kind/version")
-        found = Version.parse(engine.run("read its /kind/version", *arguments))
+        return Version.parse(engine.run("read its /kind/version", *arguments))
     except DraError as error:
         raise InputError(f"{image} is not a kind node image: {error}") from error
+
+
+def _flavor_on_image(flavor: flavors.Flavor, engine: Engine, image: str) -> flavors.Flavor:
+    """A flavor that names only a minor takes the patch of the image."""
+    found = version_in(image, engine)
     asked = flavor.api_server.kubernetes or flavor.kubernetes
     if asked.removeprefix("v") not in (found.release, str(found)):
         raise InputError(
@@ -111,7 +115,7 @@ def _flavor_on_image(flavor: flavors.Flavor, engine: Engine, image: str) -> flav
 
 
 def _driver_image(setup: Setup, engine: Engine) -> str | None:
-    kubelets = [flavors.wanted(setup.flavor, override) for override in setup.flavor.kubelets]
+    kubelets = [flavors.wanted(setup.flavor, override) for override in setup.flavor.nodes]
     if not any(kubelet.effective_gates["DynamicResourceAllocation"] for kubelet in kubelets):
         return None
     if setup.driver_image:
@@ -126,7 +130,7 @@ def _kind_cluster(
     setup: Setup, flavor: flavors.Flavor, engine: Engine, image: str, name: str
 ) -> Iterator[KindTool]:
     folder = binaries.cache_dir() / "kind" / name  # Not a temporary one: the cluster may be kept.
-    kind = KindTool(engine, name, folder / "kubeconfig")
+    kind = KindTool(engine, name, folder / "kubeconfig", flavor.kubernetes)
     folder.mkdir(mode=0o700, parents=True)
     (folder / "kind.yaml").write_text(config.render(flavor, setup.target))
     log_dir = setup.log_dir

@@ -1,17 +1,34 @@
 """The `kind` program, aimed at one cluster and at a kubeconfig of our own."""
 
+import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from dra_api.releases import Version
 from dra_conformance import binaries
 from dra_driver.deploy.engine import PROVIDER_VARIABLE, Engine, run
 
 
+def _installed(least: str) -> Path | None:
+    """The user's own, unless it says that it is too old for the release."""
+    if not (program := shutil.which("kind")):
+        return None
+    said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    found = re.search(r"\d+\.\d+\.\d+", said)
+    too_old = (
+        found and least != binaries.tool_version("kind") and Version.parse(found[0]) < Version.parse(least)
+    )
+    return None if too_old else Path(program)
+
+
 class KindTool:
-    def __init__(self, engine: Engine, cluster: str, kubeconfig: Path) -> None:
-        self.program = Path(shutil.which("kind") or binaries.find("kind"))
+    def __init__(self, engine: Engine, cluster: str, kubeconfig: Path, kubernetes: str) -> None:
+        self.program = _installed(binaries.tool_version("kind", kubernetes)) or binaries.find(
+            "kind", kubernetes
+        )
         self.cluster = cluster
         self.kubeconfig = kubeconfig
         self._engine = engine

@@ -16,6 +16,12 @@ _DRIVER_RULES = [
     {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]},
     {"apiGroups": [RESOURCE_GROUP], "resources": ["resourceclaims"], "verbs": ["get"]},
     {"apiGroups": [RESOURCE_GROUP], "resources": ["resourceclaims/status"], "verbs": ["patch"]},
+    # Guards device status from 1.36. `associated-node` would need a pod's token, and these have certificates.
+    {
+        "apiGroups": [RESOURCE_GROUP],
+        "resources": ["resourceclaims/driver"],
+        "verbs": ["arbitrary-node:patch"],
+    },
     {
         "apiGroups": [RESOURCE_GROUP],
         "resources": ["resourceslices"],

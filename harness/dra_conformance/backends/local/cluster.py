@@ -63,7 +63,7 @@ class LocalCluster(Cluster):
         if reason := self.description.lacks.get(Ability.OWN_KUBELET):
             raise SetupError(reason)
         site, node = self._site, f"node-{secrets.token_hex(3)}"
-        override = override or next(iter(site.flavor.kubelets), flavors.Override())
+        override = override or next(iter(site.flavor.nodes), flavors.Override())
         folder = NodeFiles(site, node).folder
         folder.mkdir()
         with contextlib.closing(processes.ProcessGroup(folder)) as group:

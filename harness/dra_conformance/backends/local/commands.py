@@ -78,7 +78,7 @@ def _api_server(site: Site) -> Launch:
     command = [
         str(binary),
         *_serving(site, API_SERVER, wanted),
-        f"--runtime-config={flavors.runtime_config(site.flavor, wanted.version)}",
+        f"--runtime-config={flavors.runtime_config(site.flavor, wanted)}",
         f"--etcd-servers=unix://{site.etcd_socket}",
         "--advertise-address=127.0.0.1",
         "--endpoint-reconciler-type=none",
@@ -104,7 +104,7 @@ def _api_server(site: Site) -> Launch:
         f"--audit-policy-file={write_config(site.folder, 'audit-policy', audit.POLICY)}",
         f"--audit-log-path={site.audit_log}",
     ]
-    if flavors.api_used_by(wanted.version) in flavors.served_apis(site.flavor, wanted.version):
+    if flavors.api_used_by(wanted.version) in flavors.served_apis(site.flavor, wanted.behaves_as):
         return Launch(command, wanted)
     # Its own node authorizer may watch slices through that version, and then never syncs.
     return Launch(command, wanted, "/readyz?exclude=informer-sync")
@@ -173,7 +173,8 @@ def _plugin_arguments(scheduling: flavors.Scheduling, wanted: flavors.Wanted) ->
 def reference(site: Site, role: Role) -> Launch:
     name, flavor = component_name(role, "reference"), site.flavor
     override = flavor.scheduler if role is Role.SCHEDULER else flavor.controller_manager
-    wanted = flavors.wanted_of_reference(flavor, override)
+    replaced = site.wanted(component_name(role, "upstream"), override)
+    wanted = flavors.wanted_of_reference(flavor, override, replaced)
     command = [
         *(sys.executable, "-Pm", "dra_reference"),
         f"--only={role}",
@@ -202,4 +203,5 @@ def _serving(site: Site, name: str, wanted: flavors.Wanted) -> list[str]:
         f"--tls-private-key-file={site.pki.serving.key}",
         f"--client-ca-file={site.pki.authority.certificate}",
         f"--feature-gates={wanted.gates_flag}",
+        *([f"--emulated-version={wanted.emulated.release}"] if wanted.emulated else []),
     ]

@@ -10,8 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
-from dra_api.errors import InputError
-from dra_conformance import binaries, flavors
+from dra_conformance import flavors
 from dra_conformance.backends import readback
 from dra_conformance.backends.base import (
     Ability,
@@ -27,10 +26,11 @@ from dra_conformance.backends.local import bootstrap, commands, namespaces
 from dra_conformance.backends.local.changes import changed
 from dra_conformance.backends.local.cluster import LocalCluster
 from dra_conformance.backends.local.commands import API_SERVER, Launch
+from dra_conformance.backends.local.fetching import fetched, site_for
 from dra_conformance.backends.local.kubelet import LocalKubelet
 from dra_conformance.backends.local.pki import CONTEXT
 from dra_conformance.backends.local.processes import ProcessGroup
-from dra_conformance.backends.local.site import Site, accepts, new_private_folder
+from dra_conformance.backends.local.site import accepts, new_private_folder
 
 _CONTROL_PLANE = (Role.API_SERVER, Role.SCHEDULER, Role.EVICTION, Role.CONTROLLERS)
 _NEED_A_KUBELET = (Ability.DRIVER, Ability.RUNTIME, Ability.OWN_KUBELET)
@@ -40,10 +40,7 @@ _NEED_A_KUBELET = (Ability.DRIVER, Ability.RUNTIME, Ability.OWN_KUBELET)
 def running_cluster(setup: Setup) -> Iterator["OwnedCluster"]:
     if sys.platform != "linux":
         raise SetupError("the local backend runs only on Linux; use --backend kind")
-    if setup.bin_dir:
-        binaries.check_bin_dir(setup.bin_dir)
-    elif reason := flavors.obstacle(setup.flavor):
-        raise InputError(reason)
+    setup = fetched(setup)
     with contextlib.closing(ProcessGroup(new_private_folder())) as group:
         try:
             with contextlib.closing(OwnedCluster(setup, group)) as cluster:
@@ -58,8 +55,7 @@ class OwnedCluster(LocalCluster):
     """Role.KUBELET means all of the flavor's kubelets. On upstream, eviction is the controller manager's."""
 
     def __init__(self, setup: Setup, group: ProcessGroup) -> None:
-        bin_dir = str(setup.bin_dir.absolute()) if setup.bin_dir else None
-        site = Site(str(group.folder), setup.flavor, bin_dir)
+        site = site_for(setup, group.folder)
         site.pki.create()
         for name in dict.fromkeys(component_name(role, setup.target) for role in _CONTROL_PLANE):
             over_tls = name.startswith("kube-")
@@ -127,7 +123,7 @@ class OwnedCluster(LocalCluster):
         site.flavor = changed(site.flavor, roles, gates or {}, kubernetes, minors_behind, apis, scheduling)
         launches = commands.control_plane(site, self.description.target)
         outdated = [name for name, launch in launches.items() if launch != self._launched[name]]
-        for kubelet, override in zip(self._kubelets, site.flavor.kubelets, strict=False):
+        for kubelet, override in zip(self._kubelets, site.flavor.nodes, strict=False):
             kubelet.override = override
         outdated += [kubelet.name for kubelet in self._kubelets if kubelet.outdated]
         restarting = [name for name in outdated if self._group.has(name)]
@@ -138,9 +134,6 @@ class OwnedCluster(LocalCluster):
     def _bring_up(self) -> None:
         site, target = self._site, self.description.target
         launches = commands.control_plane(site, target)
-        if Ability.OWN_KUBELET not in self.description.lacks:
-            for override in site.flavor.kubelets:
-                site.binary("kubelet", override)  # Any download comes before any process.
         self._group.spawn("etcd", commands.etcd(site), cwd=site.folder)
         self._group.wait_until(lambda: accepts(site.etcd_socket), "etcd")
         self._spawn(API_SERVER, launches[API_SERVER])
@@ -162,7 +155,7 @@ class OwnedCluster(LocalCluster):
     def _add_kubelets(self) -> None:
         if Ability.OWN_KUBELET in self.description.lacks:
             return
-        for number, override in enumerate(self.flavor.kubelets, 1):
+        for number, override in enumerate(self.flavor.nodes, 1):
             kubelet = LocalKubelet(self._site, self.client, self._group, f"node-{number}", override)
             kubelet.spawn_runtime()
             self._site.addresses[kubelet.name] = kubelet.port
@@ -215,4 +208,4 @@ class OwnedCluster(LocalCluster):
         self._components[name] = component
         if name == API_SERVER:
             self.client.forget_discovery()
-            readback.check_apis(self.client, site.flavor, wanted.version)
+            readback.check_apis(self.client, site.flavor, wanted.behaves_as)

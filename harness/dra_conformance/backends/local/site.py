@@ -36,6 +36,10 @@ class Site(msgspec.Struct, dict=True):
     path: str
     flavor: flavors.Flavor
     bin_dir: str | None
+    own_release: str = ""
+    """The release whose programs those of `bin_dir` replace. Components that lag come from releases."""
+    patches: dict[str, str] = {}
+    may_build: bool = True
     addresses: dict[str, Address] = {}
     """By component name."""
     started: dict[str, str] = {}
@@ -65,17 +69,26 @@ class Site(msgspec.Struct, dict=True):
         return self.folder / f"{name}.kubeconfig"
 
     def tool(self, program: str) -> Path:
-        return binaries.find(program, bin_dir=self._bin_dir)
+        newest = self.own_release or self.flavor.kubernetes
+        return binaries.find(program, newest, bin_dir=self._bin_dir, may_build=self.may_build)
+
+    def wanted(self, program: str, override: flavors.Override) -> flavors.Wanted:
+        """What the flavor asks of a component. One from `--bin-dir` brings its version."""
+        own = self._own(program, override)
+        return flavors.wanted(self.flavor, override, binaries.version_of(own) if own else None)
 
     def binary(self, program: str, override: flavors.Override) -> tuple[Path, flavors.Wanted]:
-        """A component's binary, and what the flavor asks of it. One from `--bin-dir` brings its version."""
-        wanted = flavors.wanted(self.flavor, override)
-        # An upgrade to the user's build has to start from a release, or it would change nothing.
-        bin_dir = None if self.flavor.reconfigures and override.minors_behind else self._bin_dir
-        path = binaries.find(program, wanted.kubernetes, bin_dir=bin_dir)
-        if path.parent == bin_dir:
-            wanted = flavors.wanted(self.flavor, override, binaries.version_of(path))
-        return path, wanted
+        wanted = self.wanted(program, override)
+        if own := self._own(program, override):
+            return own, wanted
+        release = wanted.kubernetes
+        if release not in self.patches:
+            self.patches[release] = binaries.exact_version(release, may_build=self.may_build)
+        return binaries.find(program, self.patches[release], may_build=self.may_build), wanted
+
+    def _own(self, program: str, override: flavors.Override) -> Path | None:
+        is_own = flavors.release_of(self.flavor, override) == self.own_release
+        return binaries.own_program(self._bin_dir, program) if is_own else None
 
     def get(self, address: Address, path: str) -> str:
         """Ask a component as an administrator."""

@@ -1,0 +1,36 @@
+"""Gets every binary that a run needs before any process starts, so that the user sees the progress."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from dra_api.errors import InputError
+from dra_api.releases import OLDEST, Version
+from dra_conformance import binaries, flavors
+from dra_conformance.backends.base import Setup
+from dra_conformance.backends.local.site import Site
+
+_CONTROL_PLANE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
+
+
+def site_for(setup: Setup, folder: Path) -> Site:
+    bin_dir = str(setup.bin_dir.absolute()) if setup.bin_dir else None
+    release = flavors.release_of(setup.flavor, flavors.Override())
+    return Site(str(folder), setup.flavor, bin_dir, release, dict(setup.patches), setup.may_build)
+
+
+def fetched(setup: Setup) -> Setup:
+    """With the patches that it took."""
+    if setup.bin_dir:
+        binaries.check_bin_dir(setup.bin_dir)
+    flavor, site = setup.flavor, site_for(setup, Path())
+    components = list(zip((*_CONTROL_PLANE, *["kubelet"] * len(flavor.nodes)), flavor.overrides, strict=True))
+    if reason := flavors.obstacle(flavor, [site.wanted(*each) for each in components]):
+        raise InputError(reason)
+    for behind in range(1, min(setup.minors_back, Version.parse(flavor.kubernetes).minor - OLDEST.minor) + 1):
+        components += [
+            (each, flavors.Override(minors_behind=behind)) for each in (*_CONTROL_PLANE, "kubelet")
+        ]
+    for each in components:
+        site.binary(*each)
+    site.tool("etcd")
+    return replace(setup, patches=site.patches)

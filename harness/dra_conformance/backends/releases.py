@@ -1,0 +1,79 @@
+"""Which release a run is on, and whether its flavor can run there."""
+
+from dataclasses import replace
+
+from dra_api.errors import InputError
+from dra_api.releases import OLDEST, SUPPORTED, Version
+from dra_conformance import binaries, flavors
+from dra_conformance.backends.base import ANY_RELEASE, Setup
+
+
+def asked_release(option: str | None, flavor: str) -> str | None:
+    """For `Setup.kubernetes`, from `--kubernetes` and `--flavor`."""
+    if option is not None and option != binaries.LATEST:
+        Version.parse(option)
+    return option or (ANY_RELEASE if flavors.names_no_release(flavor) else None)
+
+
+def resolve(setup: Setup) -> Setup:
+    asked, notice, may_build = setup.kubernetes, "", setup.may_build
+    if setup.backend == "existing":  # It has the release that it has, and the flavor only picks tests.
+        asked = None
+    elif asked in (None, ANY_RELEASE) and (own := _release_of_own(setup)):
+        asked = own
+    elif asked == ANY_RELEASE:
+        may_build = False
+        asked = binaries.newest_at_hand() or binaries.pinned_patch(SUPPORTED[0])
+        if (release := Version.parse(asked).release) != SUPPORTED[-1]:
+            notice = (
+                f"Using Kubernetes {asked}, as {SUPPORTED[-1]} is not cached and cannot be downloaded. "
+                f"With Go installed, --kubernetes {SUPPORTED[-1]} builds it."
+            )
+        asked = release if setup.backend == "kind" else asked
+    elif asked == binaries.LATEST and setup.backend == "kind":
+        raise InputError("kind has no image of the newest CI build; build one, and pass it with --node-image")
+    elif asked == binaries.LATEST or (asked and _is_looked_up(asked, setup)):
+        asked = binaries.exact_version(asked, may_build=may_build)
+    flavor = flavors.at_version(setup.flavor, asked)
+    return replace(setup, flavor=flavor, kubernetes=None, may_build=may_build, notice=notice)
+
+
+def obstacle(setup: Setup) -> str | None:
+    """Why the flavor of a resolved setup cannot run; else None."""
+    flavor = setup.flavor
+    if setup.backend == "existing":
+        return None
+    if reason := flavors.obstacle(flavor):
+        return reason
+    if setup.backend == "kind":
+        from dra_conformance.backends.kind.config import refusal
+
+        return refusal(flavor)
+    version = Version.parse(flavor.kubernetes)
+    behind = {each.minors_behind for each in flavor.overrides if not each.kubernetes}
+    behind |= {1, 2, 3} if flavor.reconfigures else set()
+    for minor in sorted((version.minor - each for each in behind - {0}), reverse=True):
+        if not (setup.may_build or minor < OLDEST.minor or binaries.at_hand(f"1.{minor}")):
+            return (
+                f"flavor {flavor.name} needs 1.{minor}, which is not cached and cannot be downloaded; "
+                f"with --kubernetes {version.release} and without --no-build, Go builds it"
+            )
+    return None
+
+
+def _is_looked_up(release: str, setup: Setup) -> bool:
+    """Own binaries may leave nothing to look up, and kind has images of some patches only."""
+    return Version.parse(release) >= OLDEST and setup.backend == "local" and not setup.bin_dir
+
+
+def _release_of_own(setup: Setup) -> str | None:
+    """The user's API server sets the release. If the flavor names none, so do other binaries or an image."""
+    if setup.bin_dir:
+        release = binaries.release_in(setup.bin_dir, ("kube-apiserver",))
+        return release or (binaries.release_in(setup.bin_dir) if setup.kubernetes else None)
+    if setup.node_image and setup.kubernetes:
+        from dra_conformance.backends.kind.lifecycle import version_in
+        from dra_driver.deploy.engine import Engine
+
+        return str(version_in(setup.node_image, Engine.find()))
+    return None
