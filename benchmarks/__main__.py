@@ -12,7 +12,8 @@ from benchmarks import eviction, hard_claims, scheduling, tracking
 from benchmarks.chart import chart
 from benchmarks.results import Row, table
 from dra_api.errors import DraError
-from dra_conformance import binaries, flavors
+from dra_conformance.host import binaries
+from dra_conformance.model import flavors
 
 WORKLOADS = {
     "small": scheduling.small,

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from benchmarks import objects
 from benchmarks.results import Row, Sample, alternate
-from benchmarks.stage import BenchmarkError, Stage, in_parallel, new_stage
+from benchmarks.stage import BenchmarkError, Rig, in_parallel, new_stage
 from dra_api.kinds import CLAIM, POD, RULE, SLICE, Json
-from dra_conformance.backends.base import Role, Target
+from dra_conformance.model.cluster import Role, TargetName
 
 _PODS, _DEVICES = 1000, 100
 _CANARY, _BYSTANDER = "canary", "bystander"
@@ -36,7 +36,7 @@ def eviction(rounds: int) -> Iterator[Row]:
     yield Row(work, "no slower", "s", upstream, reference, lambda old, new: new.value <= old.value)
 
 
-def _measure(stage: Stage, devices: dict[str, tuple[str, str, str]], target: Target) -> Sample:
+def _measure(stage: Rig, devices: dict[str, tuple[str, str, str]], target: TargetName) -> Sample:
     """From creating the rule until a watch shows the last pod marked for deletion."""
 
     def place(name: str) -> Json:

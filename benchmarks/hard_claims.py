@@ -8,9 +8,9 @@ from benchmarks import objects
 from benchmarks.hard_cases import CASES, DRIVER, Case, claim, exactly
 from benchmarks.hard_cases import CLASS as CLASS_NAME
 from benchmarks.results import Row, Sample, alternate
-from benchmarks.stage import BenchmarkError, Stage, new_stage
+from benchmarks.stage import BenchmarkError, Rig, new_stage
 from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE
-from dra_conformance.backends.base import Role, Target
+from dra_conformance.model.cluster import Role, TargetName
 from dra_reference.scheduler import Pod
 
 # Each case costs kube-scheduler 10 s a round, so one of each sort stands for the rest.
@@ -42,7 +42,7 @@ def hard(rounds: int) -> Iterator[Row]:
             yield Row(work, goal, "ms", upstream, reference, lambda _, new: new.value <= 50 and not new.note)
 
 
-def _measure(stage: Stage, case: Case, target: Target) -> Sample:
+def _measure(stage: Rig, case: Case, target: TargetName) -> Sample:
     """From creating the pod until a watch shows its verdict, on a scheduler that has seen a claim before."""
     names = [f"claim-{number}" for number in range(len(case.claims))]
     stage.create(CLAIM, map(objects.claim, names, case.claims))

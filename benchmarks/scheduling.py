@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from benchmarks import objects
 from benchmarks.results import Row, Sample, Side, alternate
-from benchmarks.stage import BenchmarkError, Stage, new_stage
+from benchmarks.stage import BenchmarkError, Rig, new_stage
 from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE, Json
-from dra_conformance.backends.base import Role, Target
+from dra_conformance.model.cluster import Role, TargetName
 
 _GIVEN_TWICE = re.compile(r"gpu-\d+ of \S+ was allocated \d+ times")
 
@@ -45,7 +45,7 @@ def unique(rounds: int) -> Iterator[Row]:
 
 
 def scale(rounds: int) -> Iterator[Row]:
-    def cost(stage: Stage, workload: Workload) -> Sample:
+    def cost(stage: Rig, workload: Workload) -> Sample:
         sample = measure(stage, workload, "reference")
         return sample._replace(value=sample.cpu_ms or 0)
 
@@ -63,7 +63,7 @@ def scale(rounds: int) -> Iterator[Row]:
     yield Row("The reference with 10 times the nodes, 300 pods", goal, "ms of CPU a pod", few, many, is_met)
 
 
-def measure(stage: Stage, workload: Workload, target: Target) -> Sample:
+def measure(stage: Rig, workload: Workload, target: TargetName) -> Sample:
     """From when the scheduler is ready, or has bound a pod, until the last binding shows in a watch."""
     names = [f"pod-{number}" for number in range(workload.pods)]
     stage.create(CLAIM, (objects.large_or_small(name, unique=workload.unique_selectors) for name in names))
@@ -83,7 +83,7 @@ def measure(stage: Stage, workload: Workload, target: Target) -> Sample:
     return sample
 
 
-def checked(sample: Sample, target: Target, found: Sequence[str]) -> Sample:
+def checked(sample: Sample, target: TargetName, found: Sequence[str]) -> Sample:
     """Only kube-scheduler's race on record (kubernetes/kubernetes#136269) is reported and not refused."""
     for fault in found:
         if target != "upstream" or not _GIVEN_TWICE.fullmatch(fault):
@@ -130,7 +130,7 @@ def _side_by_side(workload: Workload, rounds: int) -> tuple[Side, Side]:
     return upstream, reference
 
 
-def _populate(stage: Stage, workload: Workload) -> None:
+def _populate(stage: Rig, workload: Workload) -> None:
     names = [f"node-{number}" for number in range(workload.nodes)]
     stage.create(CLASS, [objects.GPU_CLASS])
     stage.create(NODE, map(objects.node, names))

@@ -17,13 +17,14 @@ from dra_api.errors import DraError
 from dra_api.informer import Informer
 from dra_api.kinds import CLAIM, NAMESPACE, POD, Json, Kind
 from dra_api.resource import Resource
-from dra_conformance import backends, flavors
-from dra_conformance.backends.base import Role, Setup, Target, component_name
-from dra_conformance.backends.local import bootstrap
-from dra_conformance.backends.local.site import Address, Site
+from dra_conformance import backends, targets
+from dra_conformance.host.site import Address, Site
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Role, Setup, TargetName
+from dra_conformance.targets import reference
 from dra_reference.scheduler import Pod
 
-TARGETS: tuple[Target, ...] = ("upstream", "reference")
+TARGETS: tuple[TargetName, ...] = ("upstream", "reference")
 _NAMESPACE = "bench"
 _PATIENCE_SECONDS = 900
 
@@ -54,7 +55,7 @@ class Process(NamedTuple):
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-class Stage:
+class Rig:
     """Nothing runs on it but etcd, the API server and the component being measured."""
 
     def __init__(self, cluster: Any) -> None:
@@ -63,14 +64,14 @@ class Stage:
         self.client = cluster.client
         cluster.kill(Role.SCHEDULER)
         cluster.kill(Role.CONTROLLERS)
-        for manifest in bootstrap.reference_manifests():
+        for manifest in targets.REFERENCE.manifests():
             self.client.apply(manifest)
-        token = bootstrap.reference_token(self.client)
+        token = reference.token(self.client)
         self.kubeconfig = self._site.pki.token_kubeconfig(
             self._site.kubeconfig("bench"), self._site.server, token
         )
         self.client.resource(NAMESPACE).create({"metadata": {"name": _NAMESPACE}})
-        _poll(lambda: bootstrap.definitions_are_served(self.client), "the reference's CRDs")
+        _poll(lambda: reference.definitions_are_served(self.client), "the reference's CRDs")
 
     def resource(self, kind: Kind) -> Resource:
         return self.client.resource(kind, _NAMESPACE)
@@ -88,7 +89,7 @@ class Stage:
         claims.delete_collection()
 
     @contextlib.contextmanager
-    def running(self, target: Target, role: Role) -> Iterator[Process]:
+    def running(self, target: TargetName, role: Role) -> Iterator[Process]:
         """A fresh process, from the moment that it reports being ready."""
         with (self._upstream if target == "upstream" else self._reference)(role) as process:
 
@@ -98,7 +99,7 @@ class Stage:
                     raise BenchmarkError(f"the reference exited: {self._log.read_text()[-2000:]}")
                 return self._site.answers(process.address, process.ready_path)
 
-            _poll(is_ready, f"{component_name(role, target)} to be ready")
+            _poll(is_ready, f"{targets.named(target).component(role)} to be ready")
             yield process
 
     @contextlib.contextmanager
@@ -120,7 +121,7 @@ class Stage:
     def _upstream(self, role: Role) -> Iterator[Process]:
         self._cluster.start(role, wait=False)
         try:
-            address = self._site.addresses[component_name(role, "upstream")]
+            address = self._site.addresses[role.program]
             yield Process(
                 self._cluster.pid(role), address, "/readyz" if role is Role.SCHEDULER else "/healthz"
             )
@@ -129,11 +130,11 @@ class Stage:
 
     @contextlib.contextmanager
     def _reference(self, role: Role) -> Iterator[Process]:
-        flavor, socket = self._site.flavor, str(self._site.folder / "bench.sock")
+        socket = str(self._site.folder / "bench.sock")
         command = [
             *(sys.executable, "-m", "dra_reference", f"--only={role}", "--identity=bench"),
             f"--kubeconfig={self.kubeconfig}",
-            f"--feature-gates={flavors.wanted_of_reference(flavor, flavor.scheduler).gates_flag}",
+            f"--feature-gates={reference.wanted(self._site, Role.SCHEDULER).gates_flag}",
             f"--listen=unix:{socket}",
         ]
         with self._log.open("w") as log, subprocess.Popen(command, stderr=log) as child:
@@ -168,9 +169,9 @@ class Stopwatch:
 
 
 @contextlib.contextmanager
-def new_stage() -> Iterator[Stage]:
+def new_stage() -> Iterator[Rig]:
     with backends.start(Setup(msgspec.structs.replace(flavors.load("all-on"), kubelets=()))) as cluster:
-        yield Stage(cluster)
+        yield Rig(cluster)
 
 
 def in_parallel(call: Callable[[Any], Json], items: Iterable[Any]) -> list[Json]:

@@ -7,8 +7,9 @@ import time
 
 from benchmarks.results import Row, Sample, alternate, table
 from dra_api.errors import DraError
-from dra_conformance import backends, flavors
-from dra_conformance.backends.base import Setup
+from dra_conformance import backends
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Setup
 
 _ROUNDS = 3
 

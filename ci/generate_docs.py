@@ -6,13 +6,13 @@ import sys
 from pathlib import Path
 
 from dra_api.errors import DraError, InputError
-from dra_conformance import flavors
-from dra_conformance.known_issues import load_known_issues
-from dra_conformance.plan import bugs, render
-from dra_conformance.plan.collect import collect_entries, load_gaps
-from dra_conformance.plan.rows import build_rows
+from dra_conformance.judge.known_issues import load_known_issues
+from dra_conformance.model import flavors
 from dra_conformance.reports.files import find_reports
 from dra_conformance.reports.markdown import matrix
+from dra_conformance.reports.plan import bugs, render
+from dra_conformance.reports.plan.collect import collect_entries, load_gaps
+from dra_conformance.reports.plan.rows import build_rows
 from dra_conformance.reports.tally import by_release
 
 ROOT = Path(__file__).resolve().parent.parent

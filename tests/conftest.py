@@ -7,8 +7,9 @@ import msgspec
 import pytest
 
 from dra_api.kinds import NAMESPACE
-from dra_conformance import backends, flavors
-from dra_conformance.backends.base import Role, Setup
+from dra_conformance import backends
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Role, Setup
 
 
 def pytest_configure():

@@ -30,6 +30,18 @@ class Version(NamedTuple):
 OLDEST = Version(1, 32)
 SUPPORTED = ("1.34", "1.35", "1.36", "1.37")
 """The releases on which every flavor is run."""
+PINNED_VERSIONS = frozenset({Version(1, 32, 3), Version(1, 33, 4), Version(1, 34, 0), Version(1, 34, 3)})
+CHECKED_VERSIONS = frozenset({*map(str, PINNED_VERSIONS), "1.35.12", "1.36.8", "1.37.3"})
+"""The gates below and the known issues were compared with these, so there a difference is a mistake."""
+_PRERELEASE = re.compile(r"\d+\.\d+\.\d+-(alpha|beta|rc)\.\d+(\.\d+\+[0-9a-f]+)?", re.ASCII)
+
+
+def pinned_patch(version: str | Version) -> str:
+    """`1.33` becomes `1.33.4`. A full version stays as it is, and so does a release that has no pin."""
+    parsed, text = Version.parse(str(version)), str(version).strip().removeprefix("v")
+    if text != parsed.release:
+        return text if _PRERELEASE.fullmatch(text) else str(parsed)
+    return str(max((each for each in PINNED_VERSIONS if each[:2] == parsed[:2]), default=parsed.release))
 
 
 class Gate(NamedTuple):

@@ -98,6 +98,8 @@ class Plugin:
         self.node = node
         self.driver = driver
         self.instance = instance
+        self.patience = 1.0
+        """A factor on the limit of every wait."""
         self._peer = peer
 
     # The process
@@ -226,6 +228,7 @@ class Plugin:
 
     def wait(self, what: str, check: Callable[[PluginState], T | None], seconds: float = WAIT_SECONDS) -> T:
         """The first true result of `check`, which sees the state now and after each change."""
+        seconds *= self.patience
         deadline = time.monotonic() + seconds
         state = self.state()
         while not (result := check(state)):

@@ -11,13 +11,13 @@ from dra_api.errors import DraError, InputError
 from dra_conformance.commands import ExitStatus
 
 _COMMANDS = {
-    "run": ("commands.run", "start a cluster, run the suite and print what holds"),
-    "flavors": ("commands.flavors", "list the cluster configurations that the suite runs on"),
-    "plan": ("commands.plan", "list the behaviours, with their tests and latest outcomes"),
-    "up": ("commands.up", "keep a local cluster running with the fake driver"),
-    "report": ("commands.report", "turn the results of runs into HTML or Markdown, or compare two runs"),
-    "fuzz": ("fuzz.command", "judge a scheduler on generated devices and claims"),
-    "clean": ("backends.existing.clean", "remove what an interrupted run left on an existing cluster"),
+    "run": "start a cluster, run the suite and print what holds",
+    "flavors": "list the cluster configurations that the suite runs on",
+    "plan": "list the behaviours, with their tests and latest outcomes",
+    "up": "keep a local cluster running with the fake driver",
+    "report": "turn the results of runs into HTML or Markdown, or compare two runs",
+    "fuzz": "judge a scheduler on generated devices and claims",
+    "clean": "remove what an interrupted run left on an existing cluster",
 }
 
 
@@ -51,10 +51,10 @@ def _dispatch(arguments: list[str]) -> int:
     )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, (module_name, summary) in _COMMANDS.items():
+    for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if arguments[:1] == [name]:  # The others would bring in gRPC, CEL or hypothesis for nothing.
-            module = import_module(f"dra_conformance.{module_name}")
+            module = import_module(f"dra_conformance.commands.{name}")
             module.add_arguments(command)
             return int(module.run(command.parse_args(arguments[1:])))
     if parser.parse_args(arguments).version:

@@ -1,11 +1,43 @@
 """All that a test needs, ours or a user's own. docs/writing-tests.md is the guide."""
 
-from dra_api import kinds
-from dra_conformance import timeouts
-from dra_conformance.backends.base import Role
-from dra_conformance.behaviours import behaviour, in_every_version, in_versions, needing
-from dra_conformance.history import condition, dig
-from dra_conformance.needs import (
+from dra_api import kinds, releases
+from dra_api.client import Client
+from dra_api.conversion import convert
+from dra_api.errors import ApiError, InputError, NotFoundError
+from dra_api.quantity import parse_quantity
+from dra_api.releases import Version
+from dra_conformance.judge.history import condition, dig
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import Role
+from dra_conformance.model.flavors import Override, Scheduling
+from dra_conformance.scenario.behaviours import behaviour, in_every_version, in_versions, needing
+from dra_conformance.scenario.builders import (
+    ALL_NODES,
+    ATTRIBUTES,
+    CAPACITY,
+    NO_EFFECT,
+    NO_EXECUTE,
+    NO_SCHEDULE,
+    PER_DEVICE,
+    TAINT_KEY,
+    config,
+    container,
+    count,
+    device,
+    devices,
+    distinct,
+    every,
+    first_available,
+    labelled,
+    matching,
+    semver,
+    taint,
+    timestamp,
+    toleration,
+    where,
+)
+from dra_conformance.scenario.handles import Claim, Handle, Pool, Template
+from dra_conformance.scenario.needs import (
     ADMIN_ACCESS,
     ALL_DEVICES,
     AUDIT_LOG,
@@ -33,6 +65,7 @@ from dra_conformance.needs import (
     Need,
     api,
     before,
+    feature,
     gate,
     lagging,
     not_served,
@@ -41,34 +74,9 @@ from dra_conformance.needs import (
     since,
     switchable,
 )
-from dra_conformance.scenario.builders import (
-    ALL_NODES,
-    ATTRIBUTES,
-    CAPACITY,
-    NO_EFFECT,
-    NO_EXECUTE,
-    NO_SCHEDULE,
-    PER_DEVICE,
-    TAINT_KEY,
-    config,
-    container,
-    count,
-    device,
-    devices,
-    distinct,
-    every,
-    first_available,
-    labelled,
-    matching,
-    semver,
-    taint,
-    timestamp,
-    toleration,
-    where,
-)
-from dra_conformance.scenario.handles import Claim, Handle, Pool, Template
 from dra_conformance.scenario.pods import Pod
-from dra_conformance.scenario.scenario import Scenario, rejected
+from dra_conformance.scenario.scenario import Scenario, kubectl, rejected
+from dra_driver.config import PoolConfig
 
 __all__ = [
     "ADMIN_ACCESS",
@@ -103,38 +111,51 @@ __all__ = [
     "TAINTS",
     "TAINT_KEY",
     "UPSTREAM",
+    "ApiError",
     "Claim",
+    "Client",
     "Handle",
+    "InputError",
     "Need",
+    "NotFoundError",
+    "Override",
     "Pod",
     "Pool",
+    "PoolConfig",
     "Role",
     "Scenario",
+    "Scheduling",
     "Template",
+    "Version",
     "api",
     "before",
     "behaviour",
     "condition",
     "config",
     "container",
+    "convert",
     "count",
     "device",
     "devices",
     "dig",
     "distinct",
     "every",
+    "feature",
     "first_available",
     "gate",
     "in_every_version",
     "in_versions",
     "kinds",
+    "kubectl",
     "labelled",
     "lagging",
     "matching",
     "needing",
     "not_served",
     "off",
+    "parse_quantity",
     "rejected",
+    "releases",
     "semver",
     "served",
     "since",

@@ -2,10 +2,10 @@
 
 from dra_api import kinds
 from dra_api.kinds import Json, Kind
-from dra_conformance import timeouts
-from dra_conformance.backends.base import SetupError
 from dra_conformance.backends.in_cluster.agents import poll
 from dra_conformance.backends.kind.cluster import KindCluster
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import SetupError
 from dra_driver.config import DriverConfig, PoolConfig
 
 _NAME = "bystander"

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from dra_api.errors import DraError
-from dra_conformance import binaries
+from dra_conformance.host import binaries
 
 PROGRAMS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet")
 TOOLS = ("etcd", "kind")

@@ -11,10 +11,11 @@ from pathlib import Path
 from bystander import Bystander
 
 from dra_api.errors import DraError
-from dra_conformance import backends, flavors
-from dra_conformance.backends.base import Setup
+from dra_conformance import backends
 from dra_conformance.backends.kind.cluster import KindCluster
-from dra_conformance.known_issues import load_known_issues
+from dra_conformance.judge.known_issues import load_known_issues
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Setup
 from dra_conformance.reports.files import read_report
 from dra_conformance.reports.model import Outcome, Verdict
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from dra_conformance.flavors import Override
-from dra_conformance.testing import Role, condition, needing, switchable
+from dra_conformance.testing import Override, Role, condition, needing, switchable
 
 PRIORITIZED_GATES = ("DRAPrioritizedList",)
 TAINT_GATES = ("DRADeviceTaints", "DRADeviceTaintRules")

@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from dra_api.releases import SUPPORTED
-from dra_conformance import flavors
+from dra_conformance.model import flavors
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,9 +8,10 @@ import pytest
 import yaml
 
 from dra_api import kinds
-from dra_conformance import backends, flavors
-from dra_conformance.backends.base import Setup
+from dra_conformance import backends
 from dra_conformance.backends.in_cluster.agents import poll
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Setup
 
 ALL_RESOURCES = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
 

@@ -6,8 +6,8 @@ import pytest
 
 from dra_api import kinds
 from dra_conformance import backends, cli
-from dra_conformance.backends.base import RUN_LABEL
 from dra_conformance.backends.existing.sweep import find
+from dra_conformance.model.cluster import RUN_LABEL
 
 
 def litter(cluster):

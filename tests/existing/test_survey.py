@@ -4,9 +4,9 @@ import pytest
 
 from dra_api import kinds
 from dra_api.errors import DraError
-from dra_conformance.backends.base import Ability
 from dra_conformance.backends.existing import probes
 from dra_conformance.backends.existing.survey import component_of_container
+from dra_conformance.model.cluster import Ability
 
 
 def test_with_metrics_closed_dry_runs_find_the_gates_that_metrics_show(

@@ -8,16 +8,17 @@ import subprocess
 import pytest
 
 from dra_api import kinds
-from dra_conformance import binaries, flavors
-from dra_conformance.backends.base import Role
 from dra_conformance.cli import main
 from dra_conformance.fuzz.bench import Bench
 from dra_conformance.fuzz.case import Allocated
 from dra_conformance.fuzz.files import write_finding
 from dra_conformance.fuzz.findings import Finding
 from dra_conformance.fuzz.judge import judge
-from dra_conformance.fuzz.model import Fault
+from dra_conformance.fuzz.model import Mistake
 from dra_conformance.fuzz.sketch import Claim, Demand, Device, Request, Rule, Sketch, Slice
+from dra_conformance.host import binaries
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Role
 
 
 def sketch(demand, *slices, rules=()):
@@ -37,7 +38,7 @@ def bench(start_cluster):
 
 
 def write(bench, drawn, folder):
-    finding = Finding(bench.subject, bench.render(drawn, "fuzz"), Fault("wrong-refusal", "for a test"))
+    finding = Finding(bench.subject, bench.render(drawn, "fuzz"), Mistake("wrong-refusal", "for a test"))
     return write_finding(finding, folder, lambda kind: bench.resource(kind).version)
 
 

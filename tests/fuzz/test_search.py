@@ -11,15 +11,15 @@ from dra_conformance.fuzz import generate
 from dra_conformance.fuzz.files import read_finding, write_finding
 from dra_conformance.fuzz.findings import Finding, Subject, signatures
 from dra_conformance.fuzz.judge import a_solution
-from dra_conformance.fuzz.model import Fault
+from dra_conformance.fuzz.model import Mistake
 from dra_conformance.fuzz.render import render
 from dra_conformance.fuzz.shrink import shrink
 from dra_conformance.fuzz.sketch import Claim, Demand, Device, Request, Sketch, Slice, simpler, size
 from dra_conformance.fuzz.traits import traits
-from dra_conformance.known_issues import load_known_issues
+from dra_conformance.judge.known_issues import load_known_issues
 
 UPSTREAM = Subject("upstream", "1.34.3", False)
-FAULT = Fault("repeated-device", "r0 got d0\nmore than once")
+FAULT = Mistake("repeated-device", "r0 got d0\nmore than once")
 ADMIN_TWO = Sketch((Claim((Request((Demand(count=2, admin=True),)),)),), (Slice((Device(),)),))
 
 

@@ -6,9 +6,10 @@ import msgspec
 import pytest
 import yaml
 
-from dra_conformance import flavors
+from dra_conformance import targets
 from dra_conformance.backends.kind import config
-from dra_conformance.flavors import Override
+from dra_conformance.model import flavors
+from dra_conformance.model.flavors import Override
 
 KIND_FOLDER = Path(__file__).parents[2] / "kind"
 
@@ -18,7 +19,7 @@ def varied(name="all-on", **changes):
 
 
 def rendered(flavor, target="upstream"):
-    return yaml.safe_load(config.render(flavor, target))
+    return yaml.safe_load(config.render(flavor, targets.named(target)))
 
 
 def flags(cluster, component):

@@ -5,8 +5,9 @@ import shlex
 import pytest
 
 from dra_api.errors import DraError
-from dra_conformance import backends, cli, flavors
-from dra_conformance.backends.base import Setup
+from dra_conformance import backends, cli
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Setup
 
 HEALTHY_ENGINE = 'case "$1" in run) echo v1.34.3;; esac'
 FAILING_KIND = 'case "$1" in create) echo "ERROR: failed to create cluster: no space left" >&2; exit 1;; esac'
@@ -21,7 +22,7 @@ def programs(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(folder))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "users-own"))
     monkeypatch.delenv("KIND_EXPERIMENTAL_PROVIDER", raising=False)
-    monkeypatch.setattr("dra_conformance.binaries.cache_dir", lambda: tmp_path / "cache")
+    monkeypatch.setattr("dra_conformance.host.binaries.cache_dir", lambda: tmp_path / "cache")
 
     def install(**scripts):
         for name, script in scripts.items():

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from dra_api.kinds import CLAIM, NAMESPACE, NODE, POD, REFERENCE_RULE
-from dra_conformance import binaries
+from dra_conformance.host import binaries
 from dra_reference.kubectl import live
 
 from .objects import DRIVER, claim, manifest, model, patch, pod, resource_slice, rule, template

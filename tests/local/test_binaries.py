@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from dra_api.errors import DraError, InputError
-from dra_conformance import binaries
+from dra_conformance.host import binaries
 
 PROGRAM = b"#!/bin/sh\necho Kubernetes v1.99.1\n"
 

@@ -25,8 +25,9 @@ KERNEL_SETTINGS_OF_A_KUBELET = (
 )
 OWNER = """
 import sys
-from dra_conformance import backends, flavors
-from dra_conformance.backends.base import Setup
+from dra_conformance import backends
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Setup
 
 with backends.start(Setup(flavors.load("defaults"))) as cluster:
     print(cluster.description.kubeconfig, flush=True)

@@ -13,10 +13,13 @@ import zipfile
 import pytest
 
 from dra_api.errors import DraError
-from dra_conformance import backends, binaries, flavors
+from dra_conformance import backends
 from dra_conformance.backends import releases
-from dra_conformance.backends.base import Setup
-from dra_conformance.binaries.packages import KUBERNETES, Package, this_platform
+from dra_conformance.backends.local.fetching import fetched, site_for
+from dra_conformance.host import binaries
+from dra_conformance.host.binaries.packages import KUBERNETES, Package, this_platform
+from dra_conformance.model import flavors, options
+from dra_conformance.model.cluster import Setup
 
 HERE = Package("", "", this_platform())
 PLATFORM = f"{HERE.system}-{HERE.architecture}"
@@ -92,8 +95,7 @@ def says(program):
 
 
 def resolved(flavor="all-on", kubernetes=None, **choices):
-    asked = releases.asked_release(kubernetes, flavor)
-    return releases.resolve(Setup(flavors.load(flavor), kubernetes=asked, **choices))
+    return releases.resolve(options.setup_from({"flavor": flavor, "kubernetes": kubernetes, **choices}))
 
 
 @pytest.fixture
@@ -189,7 +191,7 @@ def test_the_default_is_the_newest_release_that_can_be_downloaded_or_is_cached(m
     mirror.publish("1.37.2", "stable-1.37")
     forget_lookups()
     online = resolved()
-    assert (online.flavor.kubernetes, online.notice, online.may_build) == ("1.37.2", "", False)
+    assert (online.flavor.kubernetes, online.notices, online.may_build) == ("1.37.2", (), False)
 
     for program in ("kubelet", "etcd"):
         binaries.find(program, "1.37.2")
@@ -203,7 +205,7 @@ def test_with_nothing_at_hand_the_default_is_1_34_and_says_so(mirror):
     setup = resolved()
 
     assert setup.flavor.kubernetes == "1.34.3"
-    assert "--kubernetes 1.37 builds it" in setup.notice
+    assert "--kubernetes 1.37 builds it" in setup.notices[0]
 
 
 def test_the_default_moves_no_flavor_that_names_a_release_and_no_file(mirror, tmp_path):
@@ -215,8 +217,6 @@ def test_the_default_moves_no_flavor_that_names_a_release_and_no_file(mirror, tm
 
 
 def test_skew_counts_back_from_the_release_in_bin_dir(mirror):
-    from dra_conformance.backends.local.fetching import fetched, site_for
-
     mirror.publish("1.36.3", "stable-1.36")
     mirror.publish("1.37.2")
     bin_dir = binaries.find("kubelet", "1.37.2").parent

@@ -2,9 +2,10 @@ import pytest
 
 from dra_api.errors import InputError
 from dra_api.releases import Version
-from dra_conformance import flavors
-from dra_conformance.backends.base import Role
 from dra_conformance.backends.local.changes import changed
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Role
+from dra_conformance.targets import REFERENCE, UPSTREAM
 
 
 def on(name, kubernetes):
@@ -18,7 +19,7 @@ def test_every_shipped_flavor_can_run_and_promises_something():
     for flavor in shipped:
         assert flavors.load(flavor.name) == flavor
         assert flavors.obstacle(flavor) is None
-        assert flavors.promised(flavor, "upstream")
+        assert flavors.promised(flavor, UPSTREAM.lacks)
 
 
 def test_an_unknown_flavor_gets_a_suggestion():
@@ -154,9 +155,9 @@ def test_only_the_release_and_the_target_excuse_a_promise():
     promises = ("claims", "taints", "admin_attributes")
     flavor = flavors.Flavor(1, "mine", feature_gates={"DRADeviceTaints": False}, promises=promises)
 
-    assert flavors.promised(flavor, "reference") == set(promises)
-    assert flavors.promised(flavor, "upstream") == {"claims", "taints"}
-    assert flavors.promised(flavors.at_version(flavor, "1.32"), "upstream") == {"claims"}
+    assert flavors.promised(flavor, REFERENCE.lacks) == set(promises)
+    assert flavors.promised(flavor, UPSTREAM.lacks) == {"claims", "taints"}
+    assert flavors.promised(flavors.at_version(flavor, "1.32"), UPSTREAM.lacks) == {"claims"}
 
 
 def test_a_change_for_all_roles_overrules_an_earlier_one_for_one():

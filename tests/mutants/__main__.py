@@ -12,8 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from dra_conformance import backends, flavors
-from dra_conformance.backends.base import Role, Setup
+from dra_conformance import backends
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Role, Setup
 from dra_conformance.reports.files import read_report
 from dra_conformance.reports.model import Outcome
 from tests.mutants import lent_cluster
@@ -22,17 +23,29 @@ from tests.mutants.planting import copy_source, load_faults, planted
 SUITES = Path(importlib.util.find_spec("dra_suites").origin).parent
 
 
-def judge(ids, flavor, *options, cluster=None):
-    """The verdicts on these behaviours, with the reference as target."""
+def judge(ids, fault, *options, cluster=None):
+    """The verdicts on these behaviours, on the fault's flavor, target and release."""
     environment = {"DRA_CONFORMANCE_PATIENCE": "0.5", **os.environ}
     if cluster:
         environment[lent_cluster.VARIABLE] = msgspec.json.encode(cluster.description).decode()
         options += ("-p", lent_cluster.__name__)
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "pytest", SUITES, "-p", "no:cacheprovider", "-k", " or ".join(ids)]
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "--pyargs",
+            "dra_suites",
+            "-p",
+            "no:cacheprovider",
+            "-k",
+            " or ".join(ids),
+        ]
         command += [
-            "--dra-target=reference",
-            f"--dra-flavor={flavor}",
+            f"--config-file={SUITES / 'pytest.ini'}",
+            f"--dra-target={fault.target}",
+            f"--dra-flavor={fault.flavor}",
+            f"--dra-kubernetes={fault.kubernetes}",
             f"--dra-report-dir={folder}",
             *options,
         ]
@@ -45,9 +58,9 @@ def judge(ids, flavor, *options, cluster=None):
 
 def hold_without_faults(faults):
     """A test that fails anyway, or does not run, would prove nothing."""
-    for flavor in dict.fromkeys(fault.flavor for fault in faults):
-        ids = {id for fault in faults if fault.flavor == flavor for id in fault.suspects}
-        verdicts = judge(sorted(ids), flavor, "-n", str(min(len(ids), 6)) if len(ids) > 3 else "0")
+    for cluster, first in {fault.cluster: fault for fault in faults}.items():
+        ids = {id for fault in faults if fault.cluster == cluster for id in fault.suspects}
+        verdicts = judge(sorted(ids), first, "-n", str(min(len(ids), 6)) if len(ids) > 3 else "0")
         held = {each.id for each in verdicts if each.outcome in (Outcome.PASSED, Outcome.KNOWN_ISSUE)}
         if ids - held:
             reasons = "".join(f"\n  {each.id}: {each.reason}" for each in verdicts if each.id not in held)
@@ -62,7 +75,9 @@ def hunt(faults):
         os.environ["PYTHONPATH"] = name
         shared = None
         for fault in faults:
-            shares = fault.flavor == "all-on" and fault.file.startswith("dra_reference/")
+            shares = fault.cluster == ("all-on", "reference", "1.34") and fault.file.startswith(
+                "dra_reference/"
+            )
             if shares and shared is None:
                 setup = Setup(flavors.load("all-on"), target="reference")
                 shared = resources.enter_context(backends.start(setup))
@@ -70,7 +85,7 @@ def hunt(faults):
                 for role in (Role.SCHEDULER, Role.EVICTION) if shares else ():
                     shared.kill(role)
                     shared.start(role)
-                verdicts = judge(fault.suspects, fault.flavor, "-x", cluster=shared if shares else None)
+                verdicts = judge(fault.suspects, fault, "-x", cluster=shared if shares else None)
             if catch := next((each for each in verdicts if each.outcome is Outcome.FAILED), None):
                 print(f"{catch.id:<10} {fault.name}\n{'':<10}   {catch.reason[:95]}", flush=True)
             else:

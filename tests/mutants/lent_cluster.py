@@ -6,7 +6,7 @@ import os
 import msgspec
 
 from dra_conformance import backends
-from dra_conformance.backends.base import Description
+from dra_conformance.model.cluster import Description
 
 VARIABLE = "DRA_MUTANTS_CLUSTER"
 

@@ -12,7 +12,7 @@ from dra_api.documents import load_config
 PACKAGES = ("dra_api", "dra_driver", "dra_reference")
 
 
-class Fault(msgspec.Struct, frozen=True):
+class PlantedFault(msgspec.Struct, frozen=True):
     name: str
     file: str
     old: str
@@ -29,7 +29,7 @@ class Fault(msgspec.Struct, frozen=True):
 
 def load_faults():
     files = sorted((Path(__file__).parent / "faults").glob("*.yaml"))
-    return [fault for path in files for fault in load_config(path, list[Fault])]
+    return [fault for path in files for fault in load_config(path, list[PlantedFault])]
 
 
 def copy_source(folder):

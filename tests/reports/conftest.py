@@ -1,7 +1,7 @@
 import pytest
 
-from dra_conformance.backends.base import Component
-from dra_conformance.features import feature_of
+from dra_conformance.model.cluster import Component
+from dra_conformance.model.features import feature_of
 from dra_conformance.reports.model import SCHEMA_VERSION, Outcome, Report, Verdict
 
 

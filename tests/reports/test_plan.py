@@ -1,11 +1,11 @@
 import pytest
 
 from dra_api.errors import DraError
-from dra_conformance.flavors import Flavor
-from dra_conformance.known_issues import KnownIssue
-from dra_conformance.plan import bugs, render
-from dra_conformance.plan.model import Entry, Gap
-from dra_conformance.plan.rows import build_rows
+from dra_conformance.judge.known_issues import KnownIssue
+from dra_conformance.model.flavors import Flavor
+from dra_conformance.reports.plan import bugs, render
+from dra_conformance.reports.plan.model import Entry, Gap
+from dra_conformance.reports.plan.rows import build_rows
 
 FLAVORS = [Flavor(1, "all-on"), Flavor(1, "off", selects="feature_gates")]
 GATE = Entry("GATE-01", "feature_gates", "Off is off.", (), "gates/test_a.py::test_off", ("feature_gates",))

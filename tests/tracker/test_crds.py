@@ -10,7 +10,7 @@ import pytest
 from dra_api.errors import ApiError
 from dra_api.kinds import PATCH, REFERENCE_RULE
 from dra_api.types import DeviceTaintRule, ResourceSlicePatch
-from dra_conformance import binaries
+from dra_conformance.host import binaries
 
 from .served import install_crds
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # The simulated runtime lives below this package and must start fast.
-    from dra_conformance.backends.base import Cluster, Description, Setup
+    from dra_conformance.model.cluster import Cluster, Description, Setup
 
 
 def start(setup: "Setup") -> "AbstractContextManager[Cluster]":

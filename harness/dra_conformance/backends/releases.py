@@ -4,19 +4,16 @@ from dataclasses import replace
 
 from dra_api.errors import InputError
 from dra_api.releases import OLDEST, SUPPORTED, Version
-from dra_conformance import binaries, flavors
-from dra_conformance.backends.base import ANY_RELEASE, Setup
+from dra_conformance.host import binaries
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import ANY_RELEASE, LATEST, Setup
 
-
-def asked_release(option: str | None, flavor: str) -> str | None:
-    """For `Setup.kubernetes`, from `--kubernetes` and `--flavor`."""
-    if option is not None and option != binaries.LATEST:
-        Version.parse(option)
-    return option or (ANY_RELEASE if flavors.names_no_release(flavor) else None)
+_NOTHING_TO_KEEP = "--keep does nothing on the local backend; `dra-conformance up` keeps a cluster running."
 
 
 def resolve(setup: Setup) -> Setup:
-    asked, notice, may_build = setup.kubernetes, "", setup.may_build
+    asked, may_build = setup.kubernetes, setup.may_build
+    notices = [_NOTHING_TO_KEEP] if setup.keep and setup.backend == "local" else []
     if setup.backend == "existing":  # It has the release that it has, and the flavor only picks tests.
         asked = None
     elif asked in (None, ANY_RELEASE) and (own := _release_of_own(setup)):
@@ -25,17 +22,17 @@ def resolve(setup: Setup) -> Setup:
         may_build = False
         asked = binaries.newest_at_hand() or binaries.pinned_patch(SUPPORTED[0])
         if (release := Version.parse(asked).release) != SUPPORTED[-1]:
-            notice = (
+            notices.append(
                 f"Using Kubernetes {asked}, as {SUPPORTED[-1]} is not cached and cannot be downloaded. "
                 f"With Go installed, --kubernetes {SUPPORTED[-1]} builds it."
             )
         asked = release if setup.backend == "kind" else asked
-    elif asked == binaries.LATEST and setup.backend == "kind":
+    elif asked == LATEST and setup.backend == "kind":
         raise InputError("kind has no image of the newest CI build; build one, and pass it with --node-image")
-    elif asked == binaries.LATEST or (asked and _is_looked_up(asked, setup)):
+    elif asked == LATEST or (asked and _is_looked_up(asked, setup)):
         asked = binaries.exact_version(asked, may_build=may_build)
     flavor = flavors.at_version(setup.flavor, asked)
-    return replace(setup, flavor=flavor, kubernetes=None, may_build=may_build, notice=notice)
+    return replace(setup, flavor=flavor, kubernetes=None, may_build=may_build, notices=tuple(notices))
 
 
 def obstacle(setup: Setup) -> str | None:

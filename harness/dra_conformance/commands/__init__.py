@@ -1,10 +1,6 @@
 """The subcommands of `dra-conformance`."""
 
 import enum
-from pathlib import Path
-
-DEFAULT_REPORT_DIR = Path("dra-reports")
-RELEASE_HELP = "such as 1.37, 1.34.0 or latest (default: the newest that is cached or can be downloaded)"
 
 
 class ExitStatus(enum.IntEnum):

@@ -8,8 +8,8 @@ import yaml
 from rich.console import Console
 from rich.text import Text
 
-from dra_conformance import flavors
 from dra_conformance.commands import ExitStatus
+from dra_conformance.model import flavors
 from dra_conformance.reports.tally import first_line
 from dra_conformance.reports.terminal import align, print_lines
 

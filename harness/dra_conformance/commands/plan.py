@@ -7,15 +7,16 @@ from pathlib import Path
 from rich.console import Console
 
 from dra_api.errors import InputError
-from dra_conformance import flavors
-from dra_conformance.commands import DEFAULT_REPORT_DIR, ExitStatus
-from dra_conformance.features import FEATURES, Feature, feature_of
-from dra_conformance.known_issues import load_known_issues
-from dra_conformance.plan import bugs, render
-from dra_conformance.plan.collect import collect_entries, load_gaps
-from dra_conformance.plan.rows import build_rows
+from dra_conformance.commands import ExitStatus
+from dra_conformance.judge.known_issues import load_known_issues
+from dra_conformance.model import flavors
+from dra_conformance.model.features import FEATURES, Feature, feature_of
+from dra_conformance.model.options import DEFAULT_REPORT_DIR
 from dra_conformance.reports.files import REPORT_FILE, find_reports
 from dra_conformance.reports.model import Report
+from dra_conformance.reports.plan import bugs, render
+from dra_conformance.reports.plan.collect import collect_entries, load_gaps
+from dra_conformance.reports.plan.rows import build_rows
 
 _USUAL_PLACES = (DEFAULT_REPORT_DIR, Path("reports"))
 

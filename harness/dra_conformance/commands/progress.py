@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from dra_conformance.commands.suite import Event
+from dra_conformance.host.suite import Event
 from dra_conformance.reports.model import Outcome
 from dra_conformance.reports.tally import first_line, in_words, plural
 from dra_conformance.reports.terminal import STYLES

@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from dra_api.errors import InputError
-from dra_conformance.commands import DEFAULT_REPORT_DIR, ExitStatus
+from dra_conformance.commands import ExitStatus
+from dra_conformance.model.options import DEFAULT_REPORT_DIR
 from dra_conformance.reports import allure, markdown, terminal
 from dra_conformance.reports.compare import Comparison, compare
 from dra_conformance.reports.files import find_reports

@@ -8,20 +8,18 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import get_args
 
 from rich.console import Console
 from rich.text import Text
 
 from dra_api.errors import DraError, InputError
-from dra_conformance import flavors, markers
-from dra_conformance.backends.base import Backend, Setup, Target
-from dra_conformance.backends.releases import asked_release, obstacle, resolve
-from dra_conformance.commands import DEFAULT_REPORT_DIR, RELEASE_HELP, ExitStatus
+from dra_conformance.backends.releases import obstacle, resolve
+from dra_conformance.commands import ExitStatus
 from dra_conformance.commands.progress import RunProgress
-from dra_conformance.commands.suite import log_tail, run_suite
-from dra_conformance.flavors.model import Flavor
-from dra_conformance.known_issues import load_known_issues
+from dra_conformance.host.suite import log_tail, run_suite
+from dra_conformance.judge.known_issues import load_known_issues
+from dra_conformance.model import flavors, markers, options
+from dra_conformance.model.cluster import Setup
 from dra_conformance.reports.files import REPORT_FILE, read_report
 from dra_conformance.reports.model import Report
 from dra_conformance.reports.terminal import print_summary
@@ -30,36 +28,14 @@ _EPILOG = (
     "Exit status: 0 no failure, 1 a failure or error, "
     "2 bad usage or the cluster could not be set up as asked, 5 nothing was judged."
 )
-_BACKEND_OF_OPTION = {
-    "kubernetes": ("local", "kind"),
-    "bin_dir": ("local",),
-    "node_image": ("kind",),
-    "driver_image": ("kind", "existing"),
-    "kubeconfig": ("existing",),
-    "context": ("existing",),
-}
 # The processes of a local cluster end by themselves; other backends have objects or containers to remove.
 _GRACE_SECONDS = {"local": 2, "kind": 120, "existing": 120}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
-    add = parser.add_argument_group("cluster").add_argument
-    add("--flavor", action="append", metavar="NAME|FILE|all", help="may be repeated (default: all-on)")
-    add("--target", action="append", choices=get_args(Target), help="may be repeated (default: upstream)")
-    add("--backend", choices=get_args(Backend), default="local", help="(default: %(default)s)")
-    add("--kubernetes", metavar="VERSION", help=RELEASE_HELP)
-    add("--no-build", action="store_true", help="local: never build a release with Go")
-    add("--bin-dir", type=Path, metavar="DIR", help="local: binaries that replace the downloaded ones")
-    add("--node-image", metavar="IMAGE", help="kind: the image of the nodes")
-    add("--driver-image", metavar="IMAGE", help="kind, existing: the image of the fake driver")
-    add("--kubeconfig", type=Path, metavar="FILE", help="existing: the cluster to test")
-    add("--context", metavar="NAME", help="existing: the context in the kubeconfig")
-    add("--scheduler-name", metavar="NAME", help="the scheduler that the tests' pods ask for")
-    add("--keep", action="store_true", help="leave the cluster or the objects in place afterwards")
-    add("-y", "--yes", action="store_true", help="existing: do not ask before changing the cluster")
-    add = parser.add_argument_group("tests").add_argument
-    add("--allow-crashes", action="store_true", help="also run tests that are known to crash a component")
+    options.add_to_command(parser, "run")
+    add = parser.add_argument
     add("-m", dest="markers", metavar="MARKERS", help="such as 'taints and v1' (default: not slow)")
     add("-k", dest="keyword", metavar="EXPR", help="only tests whose name or id matches, as in pytest")
     add(
@@ -68,10 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_workers,
         help="(default: 4 per core, at most 12; fewer for a small flavor)",
     )
-    add = parser.add_argument_group("results").add_argument
-    add("--strict", action="store_true", help="count known issues as failures")
-    add("--known-issues", action="append", type=Path, metavar="FILE", help="your own; may be repeated")
-    add("--report-dir", type=Path, default=DEFAULT_REPORT_DIR, metavar="DIR", help="(default: %(default)s)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -115,9 +87,6 @@ def _workers(text: str) -> int:
 
 def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
     """Each cluster to start, with its flavor as the user named it. Refuses what can be refused now."""
-    for option, backends in _BACKEND_OF_OPTION.items():
-        if getattr(args, option) is not None and args.backend not in backends:
-            raise InputError(f"--{option.replace('_', '-')} needs --backend {' or '.join(backends)}")
     if args.bin_dir and not args.bin_dir.is_dir():
         raise InputError(f"--bin-dir {args.bin_dir} is not a folder")
     if args.markers:
@@ -149,19 +118,21 @@ def _check_keyword(expression: str) -> None:
 
 
 def _chosen_flavors(args: argparse.Namespace) -> dict[str, Setup]:
-    names, loaded = args.flavor or [flavors.DEFAULT], dict[str, Flavor]()
-    for name in names:
-        loaded |= (
-            {each.name: each for each in flavors.shipped()} if name == "all" else {name: flavors.load(name)}
-        )
+    names = args.flavor or [flavors.DEFAULT]
+    shipped = [each.name for each in flavors.shipped()]
+    loaded = {
+        each: options.setup_from(vars(args) | {"flavor": each, "target": None})
+        for name in names
+        for each in (shipped if name == "all" else [name])
+    }
     given_as: dict[str, str] = {}
-    for name, flavor in loaded.items():
+    for name, flavor in ((name, setup.flavor) for name, setup in loaded.items()):
         if given_as.setdefault(flavor.name, name) != name:
             raise InputError(
                 f"flavors {given_as[flavor.name]} and {name} are both named {flavor.name}; rename one, "
                 "or its results would replace the other's"
             )
-    chosen = {name: resolve(_setup(name, flavor, args)) for name, flavor in loaded.items()}
+    chosen = {name: resolve(setup) for name, setup in loaded.items()}
     obstacles = {name: why for name, setup in chosen.items() if (why := obstacle(setup))}
     for name, why in obstacles.items():
         if name in names or len(obstacles) == len(chosen):
@@ -171,34 +142,19 @@ def _chosen_flavors(args: argparse.Namespace) -> dict[str, Setup]:
     return {name: setup for name, setup in chosen.items() if name not in obstacles}
 
 
-def _setup(name: str, flavor: Flavor, args: argparse.Namespace) -> Setup:
-    return Setup(
-        flavor,
-        args.backend,
-        kubernetes=asked_release(args.kubernetes, name),
-        may_build=not args.no_build,
-        bin_dir=args.bin_dir,
-        node_image=args.node_image,
-        kubeconfig=args.kubeconfig,
-        context=args.context,
-        scheduler_name=args.scheduler_name,
-        driver_image=args.driver_image,
-    )
-
-
 def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Console) -> tuple[int, Report]:
     folder: Path = args.report_dir / f"{setup.flavor.name}-{setup.target}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make {folder}: {error.strerror}; give another --report-dir") from error
-    if setup.notice:
-        _tell_once(setup.notice)
+    for notice in setup.notices:
+        _tell_once(notice)
     log, report = folder / "pytest.log", folder / REPORT_FILE
     earlier = _written_at(report)
-    options = [f"--dra-flavor={flavor}", f"--dra-target={setup.target}", *_pytest_options(args, setup)]
+    arguments = _pytest_arguments(args, flavor, setup)
     with closing(RunProgress(f"{setup.flavor.name} {setup.target}", console)) as progress:
-        ending = run_suite(options, log, progress.show, grace_seconds=_GRACE_SECONDS[setup.backend])
+        ending = run_suite(arguments, log, progress.show, grace_seconds=_GRACE_SECONDS[setup.backend])
     if ending.interrupted:
         raise KeyboardInterrupt
     if ending.fatal:
@@ -220,23 +176,13 @@ def _written_at(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
 
 
-def _pytest_options(args: argparse.Namespace, setup: Setup) -> list[str]:
-    flavor, valued = (
-        setup.flavor,
-        {"backend", "scheduler_name", "report_dir", *_BACKEND_OF_OPTION} - {"kubernetes"},
-    )
-    options = [
-        f"--dra-{name.replace('_', '-')}={getattr(args, name)}"
-        for name in valued
-        if getattr(args, name) is not None
-    ]
-    options += [f"--dra-kubernetes={flavor.kubernetes}"] if args.backend != "existing" else []
-    options += [f"--dra-known-issues={path}" for path in args.known_issues or ()]
-    switches = {"keep": args.keep, "strict": args.strict, "yes": args.backend == "existing"}
-    switches |= {"no-build": not setup.may_build, "allow-crashes": args.allow_crashes}
-    options += [f"--dra-{name}" for name, on in switches.items() if on]
+def _pytest_arguments(args: argparse.Namespace, flavor: str, setup: Setup) -> list[str]:
+    settled = {"flavor": flavor, "target": setup.target, "no_build": not setup.may_build, "yes": True}
+    settled["kubernetes"] = None if setup.backend == "existing" else setup.flavor.kubernetes
+    settled["keep"] = setup.keep and setup.backend != "local"
+    arguments = list(options.to_pytest(vars(args) | settled))
     for flag, expression in (("-m", args.markers), ("-k", args.keyword)):
         # The space keeps pytest from reading a leading - or @ as an option or a file of options.
-        options += [] if expression is None else [flag, f" {expression}"]
-    usual = _workers("auto") if flavor.workers is None else flavor.workers
-    return [*options, "-n", str(usual if args.workers is None else args.workers)]
+        arguments += [] if expression is None else [flag, f" {expression}"]
+    usual = _workers("auto") if setup.flavor.workers is None else setup.flavor.workers
+    return [*arguments, "-n", str(usual if args.workers is None else args.workers)]

@@ -5,16 +5,17 @@ import shlex
 import signal
 import sys
 import time
-from pathlib import Path
-from typing import get_args
 
 from dra_api.errors import DraError, InputError
 from dra_api.kinds import CLASS, Json
-from dra_conformance import backends, binaries, flavors
+from dra_conformance import backends
 from dra_conformance.backends import releases
-from dra_conformance.backends.base import Ability, Cluster, Setup, Target
-from dra_conformance.commands import RELEASE_HELP, ExitStatus
+from dra_conformance.commands import ExitStatus
+from dra_conformance.host import binaries
+from dra_conformance.model import options
+from dra_conformance.model.cluster import Ability, Cluster, SetupError
 from dra_driver.config import DriverConfig, PoolConfig
+from dra_driver.control import Plugin
 
 DRIVER = "gpu.example.com"
 _MODELS = (("large", "80Gi"), ("large", "80Gi"), ("small", "16Gi"), ("small", "16Gi"))
@@ -23,27 +24,21 @@ _CHECK_SECONDS = 1
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Standard output gets one line, the path of the kubeconfig, once everything is ready."
-    add = parser.add_argument
-    add("--flavor", default=flavors.DEFAULT, metavar="NAME|FILE", help="(default: %(default)s)")
-    add("--target", choices=get_args(Target), default="upstream", help="(default: %(default)s)")
-    add("--kubernetes", metavar="VERSION", help=RELEASE_HELP)
-    add("--bin-dir", type=Path, metavar="DIR", help="binaries that replace the downloaded ones")
-    add("--log-dir", type=Path, metavar="DIR", help="where to leave the components' logs at the end")
+    options.add_to_command(parser, "up")
 
 
 def run(args: argparse.Namespace) -> int:
-    flavor, asked = flavors.load(args.flavor), releases.asked_release(args.kubernetes, args.flavor)
-    setup = Setup(flavor, target=args.target, bin_dir=args.bin_dir, log_dir=args.log_dir, kubernetes=asked)
-    setup = releases.resolve(setup)
+    setup = releases.resolve(options.setup_from(vars(args)))
     if obstacle := releases.obstacle(setup):
         raise InputError(obstacle)
-    if setup.notice:
-        _tell(setup.notice)
+    for notice in setup.notices:
+        _tell(notice)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    _tell(f"Starting {flavor.name} on Kubernetes {setup.flavor.kubernetes}, target {args.target}.")
+    _tell(f"Starting {setup.flavor.name} on Kubernetes {setup.flavor.kubernetes}, target {args.target}.")
     with backends.start(setup) as cluster:
-        offer = _offer_devices(cluster)
+        plugins: list[Plugin] = []
+        offer = _offer_devices(cluster, plugins)
         kubeconfig = cluster.description.kubeconfig
         _tell(f"Kubernetes {cluster.version} is ready. {offer}\nIn another shell:\n")
         _tell(f"  export KUBECONFIG={shlex.quote(kubeconfig)}")
@@ -55,6 +50,11 @@ def run(args: argparse.Namespace) -> int:
             while True:
                 time.sleep(_CHECK_SECONDS)
                 cluster.check_alive()
+                if dead := next((plugin for plugin in plugins if not plugin.state().pid), None):
+                    log = cluster.log_tails().get(f"agent-{dead.node}", "")
+                    raise SetupError(
+                        f"{dead} has ended, so no pod with a claim would start there\n{log}".strip()
+                    )
         except KeyboardInterrupt:
             return ExitStatus.OK
 
@@ -63,7 +63,7 @@ def _tell(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _offer_devices(cluster: Cluster) -> str:
+def _offer_devices(cluster: Cluster, started: list[Plugin]) -> str:
     """Says what there is to claim."""
     if not cluster.client.served_versions(CLASS):
         return "It does not serve the DRA API."
@@ -76,7 +76,7 @@ def _offer_devices(cluster: Cluster) -> str:
     for kubelet in description.kubelets:
         takes_plugins = kubelet.component.feature_gates.get("DynamicResourceAllocation", True)
         config = DriverConfig(name=DRIVER, pools=(PoolConfig(devices=devices),))
-        cluster.agent(kubelet.node).start_plugin(config, wait=takes_plugins)
+        started.append(cluster.agent(kubelet.node).start_plugin(config, wait=takes_plugins))
     return f"Each node has {len(devices)} devices of class {DRIVER}, with a model and a memory size."
 
 

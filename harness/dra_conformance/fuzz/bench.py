@@ -15,14 +15,15 @@ from dra_api.errors import NotFoundError
 from dra_api.informer import Informer
 from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
-from dra_conformance import timeouts
-from dra_conformance.backends.base import Role, SetupError, component_name
+from dra_conformance import targets
 from dra_conformance.backends.local.owned import OwnedCluster
 from dra_conformance.fuzz import sketch
 from dra_conformance.fuzz.case import Allocated, Answer, Case, Unanswered
 from dra_conformance.fuzz.findings import Subject
 from dra_conformance.fuzz.objects import SHARED, objects
 from dra_conformance.fuzz.render import NAMESPACE, pod, render
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import Role, SetupError
 
 HANG_SECONDS = 15.0
 """More than kube-scheduler's own limit on a search, so that its report of a timeout comes first."""
@@ -77,7 +78,7 @@ class Bench:
 
     @property
     def scheduler_name(self) -> str:
-        return component_name(Role.SCHEDULER, self.cluster.description.target)
+        return self.cluster.name_of(Role.SCHEDULER)
 
     @property
     def gates(self) -> dict[str, bool]:
@@ -85,10 +86,10 @@ class Bench:
 
     @property
     def subject(self) -> Subject:
-        target = self.cluster.description.target
-        versioned = Role.SCHEDULER if target == "upstream" else Role.API_SERVER
+        target = targets.in_charge_of(self.cluster)
+        versioned = Role.SCHEDULER if target.follows_releases else Role.API_SERVER
         version = self.cluster.components(versioned)[0].version
-        return Subject(target, version, self.gates.get("DRAConsumableCapacity", False))
+        return Subject(target.name, version, self.gates.get("DRAConsumableCapacity", False))
 
     @property
     def serves_rules(self) -> bool:

@@ -14,21 +14,15 @@ from dra_conformance.fuzz.judge import judge
 from dra_conformance.fuzz.shrink import FINDING_NAME, Reducer
 from dra_conformance.fuzz.sketch import Sketch, size
 from dra_conformance.fuzz.traits import traits
+from dra_conformance.model.features import FEATURES
 
 _BATCH = 30
 _SPARE_EFFORT_PER_CASE = 0.3
 _SKIPS_PER_CASE = 10
-_GATES_OF_FEATURE = {
-    "alternatives": "DRAPrioritizedList",
-    "admin": "DRAAdminAccess",
-    "taints": "DRADeviceTaints",
-    "counters": "DRAPartitionableDevices",
-    "capacity": "DRAConsumableCapacity",
-}
 
 
 @dataclasses.dataclass
-class Tally:
+class CaseCounts:
     judged: int = 0
     allocated: int = 0
     failed: int = 0
@@ -43,7 +37,7 @@ class Campaign:
     """May go on from one cluster to the next."""
 
     seed: int
-    tally: Tally = dataclasses.field(default_factory=Tally)
+    tally: CaseCounts = dataclasses.field(default_factory=CaseCounts)
     _shrunk: list[Finding] = dataclasses.field(default_factory=list)
     _effort: int = 0
 
@@ -107,7 +101,7 @@ class Campaign:
 
 
 def _features(bench: Bench) -> frozenset[str]:
-    lacking = {feature for feature, gate in _GATES_OF_FEATURE.items() if not bench.gates.get(gate)}
+    lacking = {each.fuzzed_as for each in FEATURES if not bench.gates.get(each.gate)}
     if not (bench.serves_rules and all(map(bench.gates.get, releases.rule_gates(bench.cluster.version)))):
         lacking.add("rules")
     return generate.FEATURES - lacking

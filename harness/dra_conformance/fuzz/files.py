@@ -16,7 +16,6 @@ from dra_api.conversion import convert
 from dra_api.errors import InputError
 from dra_api.kinds import Json, Kind
 from dra_api.manifests import Manifests, read_manifests
-from dra_conformance.backends.base import Target
 from dra_conformance.fuzz import matching
 from dra_conformance.fuzz.case import Case, alternatives
 from dra_conformance.fuzz.findings import Finding, Subject
@@ -24,6 +23,7 @@ from dra_conformance.fuzz.model import holdings_are_valid
 from dra_conformance.fuzz.objects import SHARED, objects
 from dra_conformance.fuzz.render import CASE_LABEL, NAMESPACE, pod
 from dra_conformance.fuzz.traits import needs_consumable_capacity
+from dra_conformance.model.cluster import TargetName
 
 _FORMAT = "1"
 _PREFIX = "fuzz.dra-conformance.dev/"
@@ -148,9 +148,8 @@ def _check_within_model(case: Case) -> None:
 
 
 def _subject(annotations: dict[str, str], case: Case) -> Subject:
-    named = annotations.get(_PREFIX + "target", "upstream")
-    target: Target | None = next((each for each in get_args(Target) if each == named), None)
-    if target is None:
-        raise InputError(f"its target is {named!r}; expected {' or '.join(get_args(Target))}")
+    target = annotations.get(_PREFIX + "target", "upstream")
+    if target not in get_args(TargetName):
+        raise InputError(f"its target is {target!r}; expected {' or '.join(get_args(TargetName))}")
     gate = annotations.get(_PREFIX + "consumable-capacity") == "true" or needs_consumable_capacity(case)
     return Subject(target, annotations.get(_PREFIX + "kubernetes", ""), gate)

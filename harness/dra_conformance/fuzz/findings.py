@@ -10,24 +10,24 @@ import msgspec
 
 from dra_api.documents import load_config
 from dra_api.releases import Version
-from dra_conformance.backends.base import Target
+from dra_conformance import targets
 from dra_conformance.fuzz.case import Case
-from dra_conformance.fuzz.model import Fault
+from dra_conformance.fuzz.model import Mistake
 from dra_conformance.fuzz.traits import traits
-from dra_conformance.known_issues import KnownIssue, load_known_issues
+from dra_conformance.judge.known_issues import KnownIssue, load_known_issues
 
 
 @dataclasses.dataclass(frozen=True)
 class Subject:
     """The scheduler that is being judged."""
 
-    target: Target
+    target: str
     kubernetes: str
     """kube-scheduler's version; for the reference, the API server's."""
     consumable_capacity: bool
 
     def __str__(self) -> str:
-        name = "kube-scheduler" if self.target == "upstream" else "the reference on"
+        name = f"the {self.target} on" if targets.named(self.target).replaces else "kube-scheduler"
         return f"{name} {self.kubernetes}{' with DRAConsumableCapacity' * self.consumable_capacity}"
 
 
@@ -51,7 +51,7 @@ class _Signatures(msgspec.Struct, rename="camel"):
 class Finding:
     subject: Subject
     case: Case
-    fault: Fault
+    fault: Mistake
 
     @property
     def traits(self) -> frozenset[str]:
@@ -59,7 +59,7 @@ class Finding:
 
     @property
     def issue(self) -> KnownIssue | None:
-        if self.subject.target != "upstream":
+        if targets.named(self.subject.target).replaces:
             return None
         used, version = self.traits, Version.parse(self.subject.kubernetes)
         for signature in signatures():

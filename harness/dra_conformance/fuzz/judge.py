@@ -8,18 +8,18 @@ from dra_api import types
 from dra_api.quantity import parse_quantity
 from dra_conformance.fuzz.case import Allocated, Answer, Case, alternatives, is_admin
 from dra_conformance.fuzz.matching import consumption, offers, reaches, selects_node
-from dra_conformance.fuzz.model import Choice, Fault, applies, faults, solutions
+from dra_conformance.fuzz.model import Choice, Mistake, applies, faults, solutions
 
 
-def judge(case: Case, answer: Answer) -> Fault | None:
+def judge(case: Case, answer: Answer) -> Mistake | None:
     """The gravest thing that is wrong with the answer."""
     if isinstance(answer, Allocated):
         return next(_faults_of_allocation(case, answer), None)
     if answer.how in ("crash", "hang"):
-        return Fault(answer.how, answer.message)
+        return Mistake(answer.how, answer.message)
     if example := a_solution(case):
         symptom = "wrong-refusal" if answer.how == "refused" else "wrong-error"
-        return Fault(symptom, f"{example}, but the scheduler says: {answer.message}")
+        return Mistake(symptom, f"{example}, but the scheduler says: {answer.message}")
     return None
 
 
@@ -30,12 +30,12 @@ def a_solution(case: Case) -> str | None:
     return None
 
 
-def _faults_of_allocation(case: Case, answer: Allocated) -> Iterator[Fault]:
+def _faults_of_allocation(case: Case, answer: Allocated) -> Iterator[Mistake]:
     if answer.node not in case.nodes:
-        yield Fault("unreachable-device", f"the pod is on {answer.node}, which it does not select")
+        yield Mistake("unreachable-device", f"the pod is on {answer.node}, which it does not select")
         return
     choices = _choices(case, answer)
-    if isinstance(choices, Fault):
+    if isinstance(choices, Mistake):
         yield choices
         return
     yield from faults(case, answer.node, choices, cautious=False)
@@ -47,7 +47,7 @@ def _faults_of_allocation(case: Case, answer: Allocated) -> Iterator[Fault]:
             yield from _faults_of_record(case, allocation, choice)
 
 
-def _choices(case: Case, answer: Allocated) -> list[Choice] | Fault:
+def _choices(case: Case, answer: Allocated) -> list[Choice] | Mistake:
     current = {offer.id: offer for offer in offers(case)}
     choices = []
     for claim, allocation in zip(case.claims, answer.allocations, strict=True):
@@ -55,42 +55,44 @@ def _choices(case: Case, answer: Allocated) -> list[Choice] | Fault:
         for result in allocation.devices.results:
             device = result.driver, result.pool, result.device
             if device not in current:
-                return Fault("stale-device", f"{result.device} is not in the newest generation of its pool")
+                return Mistake("stale-device", f"{result.device} is not in the newest generation of its pool")
             got.setdefault(result.request, []).append(device)
         for request in claim.spec.devices.requests:
             answered = {name: demand for name, demand in alternatives(request).items() if name in got}
             if len(answered) != 1:
-                return Fault(
+                return Mistake(
                     "wrong-results", f"{request.name} has results for {sorted(answered) or 'nothing'}"
                 )
             name, demand = answered.popitem()
             choices.append(Choice(claim, name, demand, tuple(current[device] for device in got.pop(name))))
         if got:
-            return Fault("wrong-results", f"there are results for {sorted(got)}, which nobody asked for")
+            return Mistake("wrong-results", f"there are results for {sorted(got)}, which nobody asked for")
     return choices
 
 
-def _better_alternatives(case: Case, node: str, choices: Sequence[Choice]) -> Iterator[Fault]:
+def _better_alternatives(case: Case, node: str, choices: Sequence[Choice]) -> Iterator[Mistake]:
     """KEP-4816 describes a depth-first search, so the devices of earlier requests count as given."""
     for index, (_, request) in enumerate(case.requests()):
         ranking = list(alternatives(request))
         if choices[index].name != ranking[0]:
             best = next(solutions(case, node, choices[:index]), choices)[index]
             if ranking.index(best.name) < ranking.index(choices[index].name):
-                yield Fault("worse-alternative", f"it chose {choices[index]}, although {best} fits on {node}")
+                yield Mistake(
+                    "worse-alternative", f"it chose {choices[index]}, although {best} fits on {node}"
+                )
 
 
 def _faults_of_node_selector(
     case: Case, node: str, allocation: types.Allocation, choices: Sequence[Choice]
-) -> Iterator[Fault]:
+) -> Iterator[Mistake]:
     selector = allocation.node_selector
     allowed = [each for each in case.nodes if selector is None or selects_node(case, each, selector)]
     used = [offer for choice in choices for offer in choice.offers]
     if node not in allowed or not all(reaches(case, each, offer) for each in allowed for offer in used):
-        yield Fault("wrong-node-selector", f"the allocation is said to be usable on {allowed}")
+        yield Mistake("wrong-node-selector", f"the allocation is said to be usable on {allowed}")
 
 
-def _faults_of_record(case: Case, allocation: types.Allocation, choice: Choice) -> Iterator[Fault]:
+def _faults_of_record(case: Case, allocation: types.Allocation, choice: Choice) -> Iterator[Mistake]:
     demand = choice.demand
     results = [result for result in allocation.devices.results if result.request == choice.name]
     for result, offer in zip(results, choice.offers, strict=True):
@@ -99,11 +101,11 @@ def _faults_of_record(case: Case, allocation: types.Allocation, choice: Choice) 
         }
         as_due = recorded == consumption(demand, offer) and bool(result.share_id) == offer.shareable
         if not (as_due or is_admin(demand)):  # Open: what admin access records, since it takes nothing.
-            yield Fault(
+            yield Mistake(
                 "wrong-share", f"{choice} records share {result.share_id} of {result.consumed_capacity}"
             )
         if bool(result.admin_access) != is_admin(demand):
-            yield Fault("wrong-admin-access", f"{choice} records adminAccess {result.admin_access}")
+            yield Mistake("wrong-admin-access", f"{choice} records adminAccess {result.admin_access}")
     # By meaning: a config may list its requests in any way, or be recorded twice.
     due = {("FromClass", _text(each.opaque)) for each in case.device_class(demand).spec.config}
     own = choice.claim.spec.devices.config
@@ -112,9 +114,9 @@ def _faults_of_record(case: Case, allocation: types.Allocation, choice: Choice) 
     given = {(each.source, _text(each.opaque)) for each in configs if applies(each.requests, choice.name)}
     for source, text in sorted(given ^ due):
         verb = "gets" if (source, text) in given else "lacks"
-        yield Fault("wrong-config", f"{choice.name} {verb} the config {text} ({source})")
+        yield Mistake("wrong-config", f"{choice.name} {verb} the config {text} ({source})")
     if any(len(result.tolerations) != len(demand.tolerations) for result in results):
-        yield Fault("tolerations-lost", f"the result for {choice.name} lacks a copy of its tolerations")
+        yield Mistake("tolerations-lost", f"the result for {choice.name} lacks a copy of its tolerations")
 
 
 def _text(config: types.OpaqueConfig) -> str:

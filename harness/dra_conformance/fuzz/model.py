@@ -18,7 +18,7 @@ from dra_conformance.fuzz.matching import Offer, consumption, is_newest, matches
 MAX_RESULTS_PER_CLAIM = 32
 
 
-class Fault(NamedTuple):
+class Mistake(NamedTuple):
     symptom: str
     detail: str
 
@@ -55,7 +55,7 @@ def solutions(case: Case, node: str, chosen: Sequence[Choice] = ()) -> Iterator[
                 yield from solutions(case, node, further)
 
 
-def faults(case: Case, node: str, choices: Sequence[Choice], *, cautious: bool) -> Iterator[Fault]:
+def faults(case: Case, node: str, choices: Sequence[Choice], *, cautious: bool) -> Iterator[Mistake]:
     for choice in choices:
         yield from _faults_of_request(case, node, choice)
     for claim in case.claims:
@@ -69,7 +69,7 @@ def faults(case: Case, node: str, choices: Sequence[Choice], *, cautious: bool) 
         # Open: whether All leaves out a device whose policy forbids the amount, or fails.
         for choice in choices:
             if choice.demand.allocation_mode == "All" and _forbidden_by_policy(case, node, choice.demand):
-                yield Fault("policy-broken", f"{choice.name} matches a device that forbids its amount")
+                yield Mistake("policy-broken", f"{choice.name} matches a device that forbids its amount")
 
 
 def _candidates(case: Case, node: str, demand: types.Demand) -> list[Offer]:
@@ -84,32 +84,32 @@ def _matching(case: Case, node: str, demand: types.Demand) -> list[Offer]:
     return [offer for offer in offers(case) if reaches(case, node, offer) and matches(case, demand, offer)]
 
 
-def _faults_of_request(case: Case, node: str, choice: Choice) -> Iterator[Fault]:
+def _faults_of_request(case: Case, node: str, choice: Choice) -> Iterator[Mistake]:
     demand = choice.demand
     for offer in choice.offers:
         got = f"{choice.name} got {offer.device.name}"
         if not reaches(case, node, offer):
-            yield Fault("unreachable-device", f"{got}, which {node} cannot reach")
+            yield Mistake("unreachable-device", f"{got}, which {node} cannot reach")
         if not matches(case, demand, offer):
-            yield Fault("wrong-device", f"{got}, which it does not select")
+            yield Mistake("wrong-device", f"{got}, which it does not select")
         if not tolerated(case, demand, offer):
-            yield Fault("tainted-device", f"{got}, whose taints it does not tolerate")
+            yield Mistake("tainted-device", f"{got}, whose taints it does not tolerate")
         if consumption(demand, offer) is None:
-            yield Fault("policy-broken", f"{got}, whose request policy forbids the amount")
+            yield Mistake("policy-broken", f"{got}, whose request policy forbids the amount")
         # Open: whether one request may get a shareable device twice. The search never tries it.
         if choice.offers.count(offer) > 1 and not offer.shareable:
-            yield Fault("repeated-device", f"{got} more than once")
+            yield Mistake("repeated-device", f"{got} more than once")
     if demand.allocation_mode == "All":
         every = sorted(offer.id for offer in _candidates(case, node, demand))
         if not every or sorted(offer.id for offer in choice.offers) != every:
-            yield Fault("not-all", f"{choice} is not all of the {len(every)} matching devices")
+            yield Mistake("not-all", f"{choice} is not all of the {len(every)} matching devices")
     elif len(choice.offers) != demand.count:
-        yield Fault("wrong-count", f"{choice}, but it asks for {demand.count}")
+        yield Mistake("wrong-count", f"{choice}, but it asks for {demand.count}")
 
 
-def _faults_of_claim(claim: types.ResourceClaim, choices: Sequence[Choice]) -> Iterator[Fault]:
+def _faults_of_claim(claim: types.ResourceClaim, choices: Sequence[Choice]) -> Iterator[Mistake]:
     if sum(len(choice.offers) for choice in choices) > MAX_RESULTS_PER_CLAIM:
-        yield Fault("wrong-count", f"{claim.metadata.name} got more than {MAX_RESULTS_PER_CLAIM} devices")
+        yield Mistake("wrong-count", f"{claim.metadata.name} got more than {MAX_RESULTS_PER_CLAIM} devices")
     for constraint in claim.spec.devices.constraints:
         attribute = constraint.match_attribute or constraint.distinct_attribute
         bound = [choice for choice in choices if applies(constraint.requests, choice.name)]
@@ -119,7 +119,7 @@ def _faults_of_claim(claim: types.ResourceClaim, choices: Sequence[Choice]) -> I
         allowed = min(len(values), 1) if constraint.match_attribute else len(values)
         if None in values or len(set(values)) != allowed:
             word = "match" if constraint.match_attribute else "differ"
-            yield Fault("constraint-broken", f"{', '.join(map(str, bound))} do not {word} in {attribute}")
+            yield Mistake("constraint-broken", f"{', '.join(map(str, bound))} do not {word} in {attribute}")
 
 
 def applies(requests: Sequence[str], name: str) -> bool:
@@ -141,17 +141,19 @@ def _held(case: Case) -> list[Use]:
     ]
 
 
-def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Fault]:
+def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Mistake]:
     times = Counter(offer.id for offer, _ in uses)
     drawn: dict[tuple[str, str, str, str], Fraction] = defaultdict(Fraction)
     for offer in {offer.id: offer for offer, _ in uses}.values():
         if times[offer.id] > 1 and not offer.shareable:
-            yield Fault("device-in-use", f"{offer.device.name} is allocated {times[offer.id]} times")
+            yield Mistake("device-in-use", f"{offer.device.name} is allocated {times[offer.id]} times")
         for name, capacity in offer.named(offer.device.capacity).items():
             if sum(taken.get(name, 0) for each, taken in uses if each == offer) > parse_quantity(
                 capacity.value
             ):
-                yield Fault("capacity-overdrawn", f"{offer.device.name} gives more than its {capacity.value}")
+                yield Mistake(
+                    "capacity-overdrawn", f"{offer.device.name} gives more than its {capacity.value}"
+                )
         # However often a device is shared, it draws its counters once.
         for draw in offer.device.consumes_counters:
             for name, counter in draw.counters.items():
@@ -165,7 +167,7 @@ def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Fault]:
     }
     for key, amount in drawn.items():
         if amount > budgets.get(key, 0):
-            yield Fault(
+            yield Mistake(
                 "counter-overdrawn", f"{amount} is drawn from {key[2]}, which has {budgets.get(key, 0)}"
             )
 

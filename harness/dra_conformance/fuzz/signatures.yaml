@@ -1,5 +1,5 @@
 # How each known issue shows in a shrunk finding. The first match wins, so the narrow ones come first.
-# The releases that an issue affects are in ../known_issues.
+# The releases that an issue affects are in ../judge/known_issues.
 schemaVersion: 1
 signatures:
 - issue: kubernetes/kubernetes#134434

@@ -8,15 +8,15 @@ import msgspec
 import pytest
 
 from dra_conformance import backends
-from dra_conformance.backends.base import Cluster, Description, Setup
-from dra_conformance.behaviours import Behaviour, behaviour_of
-from dra_conformance.flavors.model import Flavor
-from dra_conformance.needs import first_unmet
+from dra_conformance.model.cluster import Cluster, Description, Setup
+from dra_conformance.model.flavors.model import Flavor
 from dra_conformance.plugin.options import choices
 from dra_conformance.plugin.sharing import SHARED_FOLDER
+from dra_conformance.scenario.behaviours import Behaviour, behaviour_of
+from dra_conformance.scenario.needs import first_unmet
 
 if TYPE_CHECKING:
-    from dra_conformance.scenario import Scenario
+    from dra_conformance.scenario.scenario import Scenario
 
 _SHARED_CLUSTER = pytest.StashKey[Cluster]()
 CLUSTER = pytest.StashKey[Cluster]()
@@ -49,8 +49,9 @@ def _would_crash(item: pytest.Item, behaviour: Behaviour) -> str | None:
     if item.config.option.dra_allow_crashes or item.get_closest_marker("disruptive"):
         return None
     components = shared_cluster(item.config).description.components
+    names = {behaviour.id}.union(*(need.names() for need in behaviour.all_needs))
     for issue in choices(item.config).known_issues:
-        if issue.would_crash(behaviour, components):
+        if issue.would_crash(names, components):
             version = components[issue.component].version
             return f"it would crash {issue.component} {version} ({issue.id}); --allow-crashes runs it anyway"
     return None
@@ -92,7 +93,7 @@ def scenario(
     request: pytest.FixtureRequest, cluster: Cluster, api_version: str | None
 ) -> Iterator["Scenario"]:
     """A namespace, a driver name and nodes of the test's own. What it makes is removed afterwards."""
-    from dra_conformance.scenario import Scenario
+    from dra_conformance.scenario.scenario import Scenario
 
     behaviour = behaviour_of(request.node)
     assert behaviour is not None

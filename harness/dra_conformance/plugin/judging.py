@@ -4,33 +4,79 @@ from collections.abc import Generator
 
 import allure
 import pytest
+from _pytest.runner import runtestprotocol  # pytest has no public way to repeat a test.
 
 from dra_api.errors import ApiError
-from dra_conformance.backends.base import Setup
-from dra_conformance.behaviours import Behaviour, behaviour_of
-from dra_conformance.known_issues import KnownIssue, expected_issues
+from dra_api.releases import CHECKED_VERSIONS
+from dra_conformance import targets
+from dra_conformance.judge.invariants import Violation
+from dra_conformance.judge.known_issues import KnownIssue, expected_issues
+from dra_conformance.judge.steps import step_of
+from dra_conformance.model.cluster import Role, Setup
 from dra_conformance.plugin.fixtures import CLUSTER, SCENARIO
 from dra_conformance.plugin.options import choices
 from dra_conformance.plugin.sharing import SHARED_FOLDER
 from dra_conformance.reports.model import Outcome
+from dra_conformance.scenario.behaviours import Behaviour, behaviour_of
 
-# What the cluster did wrong. Any other exception is the harness's or the test's own fault.
-_BROKEN_PROMISE = (AssertionError, pytest.fail.Exception, ApiError)
+TRIES = 3
+"""Of a case that fails as a race on record does."""
+_BROKEN_PROMISE = (AssertionError, pytest.fail.Exception)
+"""What the cluster did wrong. Any other exception is the harness's or the test's own fault."""
+_NO_ANSWER = (429, 502, 503, 504)
+_ISSUE = pytest.StashKey[KnownIssue | None]()
+_LOST_RACES = pytest.StashKey[list[tuple[KnownIssue, pytest.TestReport]]]()
 
 
-class KnownIssueNotSeen(AssertionError):
-    """A pinned release cannot have been fixed, so either the test or the record is wrong."""
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    """As pytest's own, but a try that loses a race on record is repeated, and only the last is reported."""
+    if behaviour_of(item) is None:
+        return None
+    lost = item.stash[_LOST_RACES] = []
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    for tries in range(1, TRIES + 1):
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        if len(lost) < tries or not reports[-1].passed:
+            break
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
-    if scenario := item.stash.get(SCENARIO, None):
-        scenario.check_invariants()
-    behaviour = behaviour_of(item)
-    for issue in _expected(item, behaviour, pinned_only=True) if behaviour else ():
-        if not issue.intermittent:
-            raise KnownIssueNotSeen(f"passed, though this release is on record with {issue}")
+    __tracebackhide__ = True
+    behaviour, item.stash[_ISSUE] = behaviour_of(item), None
+    if behaviour is None:
+        return (yield)
+    scenario, failure = item.stash.get(SCENARIO, None), None
+    try:
+        try:
+            yield
+        except ApiError as error:  # Every format then shows it as a failure.
+            if error.status in _NO_ANSWER:
+                raise
+            refusal = AssertionError(str(error)).with_traceback(error.__traceback__)
+            refusal.__notes__ = getattr(error, "__notes__", [])
+            raise refusal from None
+    except _BROKEN_PROMISE as error:
+        failure = error
+    issue = failure and _explanation(item, behaviour, failure)
+    if scenario and (issue or not failure):
+        try:
+            scenario.check_invariants(but=issue.invariant if issue else "")
+        except Violation as violation:
+            issue, failure = None if failure else _explanation(item, behaviour, violation), violation
+    if failure:
+        item.stash[_ISSUE] = issue or None
+        raise failure
+    for issue in _expected(item, behaviour, checked_only=True):
+        if (
+            not issue.intermittent
+        ):  # Such a release cannot have been fixed, so the test or the record is wrong.
+            raise AssertionError(f"passed, though this release is on record with {issue}")
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)  # Innermost, so that Allure and JUnit see the final word.
@@ -43,11 +89,23 @@ def pytest_runtest_makereport(
         return report
     if call.when == "setup":
         _describe_to_allure(item, behaviour)
-    outcome, reason, issue = _judge(item, behaviour, call, report)
-    if issue:
-        _mark_as_known(item, report, issue)
+    outcome, reason = _judge(call, report)
+    lost, issue = item.stash[_LOST_RACES], item.stash.get(_ISSUE, None) if call.when == "call" else None
+    tries = len(lost) + 1
     if call.when == "call" and outcome not in (Outcome.PASSED, Outcome.SKIPPED):
         _attach_evidence(item, report)
+    if issue and issue.intermittent:
+        lost.append((issue, report))
+        reason, issue = f"{reason} (as in the race {issue.id}, but none of {tries} tries passed)", None
+    elif call.when == "call" and outcome is Outcome.PASSED and lost:
+        issue, first = lost[0]
+        report.outcome, report.longrepr, report.sections = "failed", first.longrepr, first.sections
+    if issue:
+        outcome, reason = (
+            Outcome.KNOWN_ISSUE,
+            str(issue) + (f" (passed on try {tries})" if issue.intermittent else ""),
+        )
+        _mark_as_known(item, report, issue)
     if call.when == "call" or outcome is not Outcome.PASSED:
         # xdist carries a report's attributes to the controller.
         report.dra_case = {  # type: ignore[attr-defined]
@@ -57,46 +115,48 @@ def pytest_runtest_makereport(
             "outcome": outcome.value,
             "reason": reason,
             "issue": issue.id if issue else "",
+            "tries": tries,
+            "self_check": item.get_closest_marker("self_check") is not None,
         }
     return report
 
 
-def _judge(
-    item: pytest.Item, behaviour: Behaviour, call: pytest.CallInfo[None], report: pytest.TestReport
-) -> tuple[Outcome, str, KnownIssue | None]:
+def _judge(call: pytest.CallInfo[None], report: pytest.TestReport) -> tuple[Outcome, str]:
     if call.excinfo is None:
-        return Outcome.PASSED, "", None
+        return Outcome.PASSED, ""
     error = call.excinfo.value
-    message = str(error).strip()
-    first_line = message.partition("\n")[0]
+    first_line = str(error).strip().partition("\n")[0]
     if report.skipped:
-        return Outcome.SKIPPED, first_line, None
+        return Outcome.SKIPPED, first_line
     if call.when != "call" or not isinstance(error, _BROKEN_PROMISE):
-        return Outcome.ERROR, f"{type(error).__name__}: {first_line}", None
-    if not isinstance(error, KnownIssueNotSeen):
-        for issue in _expected(item, behaviour):
-            if issue.explains(message):
-                return Outcome.KNOWN_ISSUE, str(issue), issue
-    return Outcome.FAILED, first_line, None
+        return Outcome.ERROR, f"{type(error).__name__}: {first_line}"
+    return Outcome.FAILED, first_line + (f" (in step: {step})" if (step := step_of(error)) else "")
 
 
-def _expected(item: pytest.Item, behaviour: Behaviour, *, pinned_only: bool = False) -> list[KnownIssue]:
-    from dra_conformance.binaries import CHECKED_VERSIONS
+def _explanation(item: pytest.Item, behaviour: Behaviour, failure: BaseException) -> KnownIssue | None:
+    return next((issue for issue in _expected(item, behaviour) if issue.explains(failure)), None)
 
+
+def _expected(item: pytest.Item, behaviour: Behaviour, *, checked_only: bool = False) -> list[KnownIssue]:
     chosen, cluster = choices(item.config), item.stash.get(CLUSTER, None)
-    if cluster is None or (pinned_only and (chosen.setup.bin_dir or chosen.setup.backend == "existing")):
+    if cluster is None or (checked_only and (chosen.setup.bin_dir or chosen.setup.backend == "existing")):
         return []
     description, scenario = cluster.description, item.stash.get(SCENARIO, None)
     used = [k for k in description.kubelets if scenario and k.node in scenario.node_names]
     components = {name: [component] for name, component in description.components.items()}
     components["kubelet"] = [kubelet.component for kubelet in used or description.kubelets[:1]]
-    if description.target == "upstream":
+    if Role.EVICTION not in description.replaced:
         components["device-taint-eviction-controller"] = components["kube-controller-manager"]
-    if pinned_only:
+    if checked_only:
         components = {
             name: [c for c in same if c.version in CHECKED_VERSIONS] for name, same in components.items()
         }
-    return expected_issues(chosen.known_issues, behaviour.id, behaviour.case, components)
+    issues = chosen.known_issues
+    if Role.SCHEDULER in description.replaced and targets.in_charge_of(cluster).follows_releases:
+        # Someone else's scheduler has none of kube-scheduler's issues. The user's records call it that.
+        components["kube-scheduler"] = cluster.components(Role.SCHEDULER)
+        issues = [each for each in issues if each.component != "kube-scheduler" or each in chosen.own_issues]
+    return expected_issues(issues, behaviour.id, behaviour.case, components)
 
 
 def _mark_as_known(item: pytest.Item, report: pytest.TestReport, issue: KnownIssue) -> None:

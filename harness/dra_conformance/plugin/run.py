@@ -16,13 +16,13 @@ import pytest
 
 from dra_api.errors import DraError
 from dra_conformance import backends
-from dra_conformance.backends.base import Cluster, Setup
-from dra_conformance.behaviours import behaviour_of
-from dra_conformance.features import FEATURES
+from dra_conformance.model.cluster import Cluster, Setup
+from dra_conformance.model.features import FEATURES
 from dra_conformance.plugin.options import choices, is_worker
 from dra_conformance.plugin.sharing import SHARED_FOLDER, Selection, SharedFolder
-from dra_conformance.plugin.tally import Tally, exit_status
+from dra_conformance.plugin.tally import Scoreboard, exit_status
 from dra_conformance.reports.model import Report
+from dra_conformance.scenario.behaviours import behaviour_of
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -49,8 +49,8 @@ def _prepared(setup: Setup, selection: Selection) -> Setup:
     from dra_conformance.backends.releases import resolve
 
     setup = resolve(dataclasses.replace(setup, minors_back=selection.minors_back * setup.flavor.reconfigures))
-    if setup.notice:
-        print(setup.notice, file=sys.stderr)
+    for notice in setup.notices:
+        print(notice, file=sys.stderr)
     return fetched(setup) if setup.backend == "local" else setup
 
 
@@ -61,7 +61,7 @@ class _Run:
         self._resources = contextlib.ExitStack()
         self._cluster: Cluster | None = None
         self._setup: Setup | None = None
-        self._tally = Tally()
+        self._tally = Scoreboard()
         self._report: Report | None = None
 
     @pytest.hookimpl(optionalhook=True)

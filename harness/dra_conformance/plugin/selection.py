@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import pytest
 
-from dra_conformance import markers
-from dra_conformance.behaviours import behaviour_of
-from dra_conformance.needs import DRA
-from dra_conformance.plan.model import Entry
+from dra_conformance.model import markers
 from dra_conformance.plugin.options import choices
+from dra_conformance.reports.plan.model import Entry
+from dra_conformance.scenario.behaviours import behaviour_of
+from dra_conformance.scenario.needs import DRA
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:

@@ -13,7 +13,7 @@ import msgspec
 import pytest
 import tenacity
 
-from dra_conformance.backends.base import Description, Setup
+from dra_conformance.model.cluster import Description, Setup
 
 T = TypeVar("T")
 # A starting cluster keeps about one core busy.

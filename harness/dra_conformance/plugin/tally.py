@@ -2,28 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
-from dra_conformance.backends.base import Description, Setup
-from dra_conformance.features import FEATURES, feature_of
+from dra_conformance import targets
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Description, Setup
+from dra_conformance.model.features import FEATURES, feature_of
 from dra_conformance.reports.model import SCHEMA_VERSION, Case, Outcome, Report, Verdict, worst
 
 
-class Tally:
+class Scoreboard:
     def __init__(self) -> None:
         self.problems: list[str] = []
         self._cases: dict[str, dict[str, Case]] = defaultdict(dict)
         self._promises: dict[str, dict[str, str]] = defaultdict(dict)
+        self._self_checks: dict[str, bool] = {}
 
-    def add(self, told: Mapping[str, str], seconds: float) -> bool:
+    def add(self, told: Mapping[str, Any], seconds: float) -> bool:
         """Whether the case is new. A failed clean-up tells of it a second time."""
         cases, name = self._cases[told["id"]], told["case"]
-        case = Case(name, Outcome(told["outcome"]), told["reason"], round(seconds, 2), told["issue"])
+        case = Case(
+            name, Outcome(told["outcome"]), told["reason"], round(seconds, 2), told["issue"], told["tries"]
+        )
         known = cases.get(name)
         if known is None or worst((known.outcome, case.outcome)) is not known.outcome:
             cases[name] = case
         self._promises[told["id"]][name] = told["promise"]
+        self._self_checks[told["id"]] = told["self_check"] and self._self_checks.get(told["id"], True)
         return known is None
 
     def report(
@@ -40,7 +47,7 @@ class Tally:
             SCHEMA_VERSION,
             setup.flavor.name,
             setup.backend,
-            setup.target,
+            targets.asked_by(setup).name,
             components,
             verdicts,
             round(seconds, 1),
@@ -60,6 +67,8 @@ class Tally:
             self._promises[id][deciding.name],
             deciding.issue,
             cases=_with_short_names(cases) if len(cases) > 1 else (),
+            tries=max(case.tries for case in cases),
+            self_check=self._self_checks[id],
         )
 
 
@@ -73,11 +82,11 @@ def exit_status(report: Report) -> int:
 def _broken_promises(
     setup: Setup, selected: Collection[str], verdicts: Sequence[Verdict], excuses: Collection[str]
 ) -> Iterator[str]:
-    from dra_conformance import flavors
-
     if setup.backend == "existing":  # It is as its owner made it, not as a flavor says.
         return
-    for feature in sorted(flavors.promised(setup.flavor, setup.target).intersection(selected)):
+    for feature in sorted(
+        flavors.promised(setup.flavor, targets.asked_by(setup).lacks).intersection(selected)
+    ):
         own = [verdict for verdict in verdicts if verdict.feature == feature]
         reasons = [verdict.reason for verdict in own] or ["the flavor selects none"]
         if not any(verdict.outcome.judged or verdict.reason in excuses for verdict in own):

@@ -11,7 +11,7 @@ _BROKEN = (Outcome.KNOWN_ISSUE, Outcome.FAILED)
 KINDS = ("broken", "fixed", "changed", "no longer judged", "newly judged")
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     id: str
     kind: str
     """One of KINDS."""
@@ -23,7 +23,7 @@ class Change(NamedTuple):
 class Comparison(NamedTuple):
     before: str
     after: str
-    changes: list[Change]
+    changes: list[Difference]
     unchanged: int
 
 
@@ -56,7 +56,7 @@ def _compare_pair(before: Report, after: Report) -> Comparison:
     return Comparison(old_name, new_name, changes, len(ids) - len(changes))
 
 
-def _change(behaviour_id: str, old: Verdict | None, new: Verdict | None) -> Change | None:
+def _change(behaviour_id: str, old: Verdict | None, new: Verdict | None) -> Difference | None:
     before, after = (verdict.outcome if verdict else None for verdict in (old, new))
     if before is after and (not old or not new or old.issue == new.issue):
         return None
@@ -69,4 +69,4 @@ def _change(behaviour_id: str, old: Verdict | None, new: Verdict | None) -> Chan
     else:
         kind = "newly judged" if after and after.judged else "no longer judged"
     reason = next((verdict.reason for verdict in (new, old) if verdict and verdict.reason), "")
-    return Change(behaviour_id, kind, before or "not run", after or "not run", first_line(reason))
+    return Difference(behaviour_id, kind, before or "not run", after or "not run", first_line(reason))

@@ -39,7 +39,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def matrix(columns: Sequence[Column]) -> str:
     """Features by column, with a legend."""
-    features = features_in(verdict.id for column in columns for verdict in column.verdicts)
+    features = features_in(columns)
     rows = [[escape(each.title), *(_cell(column.count(each)) for column in columns)] for each in features]
     rows.append(["**Total**", *(_cell(column.count()) for column in columns)])
     seen = [each for each in SHOWN_ORDER if any(column.count()[each] for column in columns)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from dra_conformance.backends.base import Component
+from dra_conformance.model.cluster import Component
 
 SCHEMA_VERSION = 1
 
@@ -39,6 +39,8 @@ class Case(_Record, frozen=True):
     seconds: float
     issue: str = ""
     """The id of the known issue that explains the outcome."""
+    tries: int = 1
+    """More if it lost a race that is on record."""
 
 
 class Verdict(_Record, frozen=True):
@@ -53,6 +55,9 @@ class Verdict(_Record, frozen=True):
     issue: str = ""
     cases: tuple[Case, ...] = ()
     """Empty when there is only one."""
+    tries: int = 1
+    self_check: bool = False
+    """It says more about this project than about the cluster, and stays out of the totals."""
 
 
 class Report(_Record, frozen=True):

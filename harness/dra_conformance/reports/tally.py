@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from dra_conformance.features import FEATURES, Feature, feature_of
+from dra_conformance.model.features import FEATURES, Feature, feature_of
 from dra_conformance.reports.model import Outcome, Report, Verdict, worst
 
 SHOWN_ORDER = (Outcome.PASSED, Outcome.KNOWN_ISSUE, Outcome.FAILED, Outcome.ERROR, Outcome.SKIPPED)
+SELF_CHECKS = Feature("self_check", "", "Self-checks, not in the total")
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,11 @@ class Column:
     verdicts: Sequence[Verdict]
 
     def count(self, feature: Feature | None = None) -> Counter[Outcome]:
-        return Counter(each.outcome for each in self.verdicts if feature in (None, feature_of(each.id)))
+        """Of one row of the table; by default of all but the self-checks."""
+        rows = ((_row_of(each), each.outcome) for each in self.verdicts)
+        return Counter(
+            outcome for row, outcome in rows if row == feature or (not feature and row != SELF_CHECKS)
+        )
 
 
 def natural_order(text: str) -> list[tuple[str, int]]:
@@ -32,8 +37,17 @@ def behaviour_order(behaviour_id: str) -> tuple[int, list[tuple[str, int]]]:
     return FEATURES.index(feature) if feature in FEATURES else len(FEATURES), natural_order(behaviour_id)
 
 
-def features_in(behaviour_ids: Iterable[str]) -> list[Feature]:
-    return list(dict.fromkeys(map(feature_of, sorted(set(behaviour_ids), key=behaviour_order))))
+def features_in(columns: Iterable[Column]) -> list[Feature]:
+    verdicts = sorted(
+        (each for column in columns for each in column.verdicts), key=lambda v: behaviour_order(v.id)
+    )
+    return sorted(dict.fromkeys(map(_row_of, verdicts)), key=lambda row: row == SELF_CHECKS)
+
+
+def _row_of(verdict: Verdict) -> Feature:
+    """A self-check that goes wrong counts like any failure."""
+    went_well = verdict.outcome in (Outcome.PASSED, Outcome.SKIPPED)
+    return SELF_CHECKS if verdict.self_check and went_well else feature_of(verdict.id)
 
 
 def release_of(report: Report) -> str:

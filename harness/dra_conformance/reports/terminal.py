@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from dra_conformance.features import Feature
+from dra_conformance.model.features import Feature
 from dra_conformance.reports.model import Outcome, Report
 from dra_conformance.reports.tally import (
     SHOWN_ORDER,
@@ -62,7 +62,7 @@ def align(rows: Sequence[Sequence[Text]], *, right: bool = False) -> list[Text]:
 
 def _summary(reports: Sequence[Report], width: int) -> Iterator[Text]:
     columns = by_run(reports)
-    features = features_in(verdict.id for column in columns for verdict in column.verdicts)
+    features = features_in(columns)
     if features and len({(each.flavor, each.backend, release_of(each)) for each in reports}) == 1:
         yield from _targets_side_by_side(reports, features)
     elif features:
@@ -90,7 +90,8 @@ def _summary(reports: Sequence[Report], width: int) -> Iterator[Text]:
 
 
 def _result(column: Column, report: Report) -> str:
-    return f"{in_words(column.count()) or 'no test was selected'} in {report.seconds:.0f} s"
+    counts = in_words(column.count()) or ("only self-checks" if column.verdicts else "no test was selected")
+    return f"{counts} in {report.seconds:.0f} s"
 
 
 def _targets_side_by_side(reports: Sequence[Report], features: Sequence[Feature]) -> Iterator[Text]:

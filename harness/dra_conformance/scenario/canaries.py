@@ -9,9 +9,10 @@ import allure
 
 from dra_api import kinds
 from dra_api.kinds import Json, Kind
-from dra_conformance import needs
-from dra_conformance.history import Change, condition
+from dra_conformance.judge.history import condition
+from dra_conformance.judge.steps import CANARY, step
 from dra_conformance.scenario import builders as b
+from dra_conformance.scenario import needs
 from dra_conformance.scenario.handles import Claim, Handle, Pool
 from dra_conformance.scenario.nodes import Nodes, create_node, only_on
 from dra_conformance.scenario.pods import Pod, pod_spec
@@ -20,10 +21,6 @@ from dra_conformance.scenario.stage import SCENARIO_LABEL, Stage
 _RULE_KINDS = (kinds.RULE, kinds.REFERENCE_RULE)
 _SCHEDULER_INPUTS = {kinds.SLICE, kinds.CLASS, kinds.PATCH, *_RULE_KINDS}
 _CANARY_LABELS = {SCENARIO_LABEL: "canary"}
-
-
-def is_canary(change: Change) -> bool:
-    return "canary-" in change.name
 
 
 class Canaries:
@@ -36,7 +33,7 @@ class Canaries:
         stage = self._stage
         if stage.unsettled.isdisjoint(_SCHEDULER_INPUTS):
             return
-        with allure.step("let the scheduler see everything"):
+        with allure.step("let the scheduler see everything"), step(CANARY):
             rule_kinds = [kind for kind in _RULE_KINDS if kind in stage.unsettled and self._has(needs.RULES)]
             patched = kinds.PATCH in stage.unsettled and self._has(needs.PATCHES)
             self._bind_a_canary(patched=patched)
@@ -47,7 +44,7 @@ class Canaries:
     def settle_eviction(self) -> None:
         stage = self._stage
         unsettled = set(stage.unsettled)
-        with allure.step("let the eviction controller see everything"):
+        with allure.step("let the eviction controller see everything"), step(CANARY):
             ruled = [kind for kind in _RULE_KINDS if kind in stage.written_kinds and self._has(needs.RULES)]
             for pod in [self._doomed_pod(source) for source in (None, *ruled)]:
                 pod.wait_evicted()
@@ -130,4 +127,6 @@ class Canaries:
 
     def _create(self, kind: Kind, name: str, spec: Json) -> Handle:
         name = name if kind.namespaced else f"{self._stage.name}-{name}"
-        return Handle(self._stage, kind, self._stage.create(kind, {"metadata": {"name": name}, "spec": spec}))
+        made = Handle(self._stage, kind, self._stage.create(kind, {"metadata": {"name": name}, "spec": spec}))
+        self._stage.canaries.add(made.uid)
+        return made

@@ -4,7 +4,7 @@ import contextlib
 from typing import TYPE_CHECKING
 
 from dra_api import kinds
-from dra_conformance import timeouts
+from dra_conformance.model import timeouts
 from dra_conformance.scenario.stage import Stage
 from dra_driver.config import DriverConfig
 from dra_driver.rpc import DriverError
@@ -22,6 +22,7 @@ class Drivers:
     def add(self, node: str, config: DriverConfig, instance: str) -> "Plugin":
         self._stage.watch_slices(config.name)
         plugin = self._stage.cluster.agent(node).add_plugin(config, instance)
+        plugin.patience = timeouts.patience()
         self.plugins.append(plugin)
         self._stage.wrote(kinds.SLICE)
         return plugin

@@ -6,30 +6,30 @@ import yaml
 
 from dra_api import kinds
 from dra_api.errors import DraError
-from dra_conformance.scenario.canaries import is_canary
+from dra_conformance.judge.timeline import clock, timeline
 from dra_conformance.scenario.drivers import Drivers
 from dra_conformance.scenario.stage import Stage
-from dra_conformance.timeline import clock, timeline
 
 _MOST_OBJECTS = 60
 
 
 def gather(stage: Stage, drivers: Drivers) -> dict[str, str]:
     """Texts by title. The cluster may be broken, so each part can fail alone."""
-    changes = [change for change in stage.history if not is_canary(change)]
+    changes = [change for change in stage.history if change.uid not in stage.canaries]
 
     def objects() -> str:
         last = list({change.uid: change.state for change in changes}.values())[:_MOST_OBJECTS]
         for kind, name in stage.created:
-            if kind in (kinds.CLASS, kinds.TEMPLATE) and "canary-" not in name:
+            if kind in (kinds.CLASS, kinds.TEMPLATE):
                 last += stage.api(kind).list(fieldSelector=f"metadata.name={name}")
+        last = [obj for obj in last if obj["metadata"]["uid"] not in stage.canaries]
         return yaml.safe_dump_all(obj | {"metadata": obj["metadata"] | {"managedFields": []}} for obj in last)
 
     def events() -> str:
         return "\n".join(
             f"{event['involvedObject']['name']}: {event.get('reason')}: {event.get('message')}"
             for event in (stage.api(kinds.EVENT).list() if stage.has_namespace else ())
-            if "canary-" not in event["involvedObject"]["name"]
+            if event["involvedObject"].get("uid") not in stage.canaries
         )
 
     def calls() -> str:

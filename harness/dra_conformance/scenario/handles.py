@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from dra_api import kinds
 from dra_api.errors import NotFoundError
 from dra_api.kinds import Json, Kind
-from dra_conformance import timeouts
-from dra_conformance.history import Change, condition, dig, revision
+from dra_conformance.judge.history import Change, condition, dig, revision
+from dra_conformance.judge.timeline import summary
+from dra_conformance.model import timeouts
 from dra_conformance.scenario.builders import present, timestamp
 from dra_conformance.scenario.stage import Stage
-from dra_conformance.timeline import summary
 
 T = TypeVar("T")
 
@@ -214,13 +214,17 @@ class Pool:
         update meets another test's new class.
         """
         first = self.slices[0]
-        spec = first.get("spec")
-        if in_place or len(devices) <= len(spec.get("devices") or ()):
+        if in_place or len(devices) <= len(first.get("spec.devices", ())):
             first.update(lambda obj: obj["spec"].update(devices=list(devices)))
-            return
+        else:
+            self.replace_slice(devices)
+
+    def replace_slice(self, devices: Sequence[Json]) -> None:
+        """Delete the first slice, and publish a new one with these devices, within its generation."""
+        first = self.slices[0]
+        spec = first.get("spec") | {"devices": list(devices)}
         first.delete()
-        created = first._stage.create(kinds.SLICE, {"spec": spec | {"devices": list(devices)}})
-        self.slices[0] = Handle(first._stage, kinds.SLICE, created)
+        self.slices[0] = Handle(first._stage, kinds.SLICE, first._stage.create(kinds.SLICE, {"spec": spec}))
 
     def set_taints(self, device: str, *taints: Json) -> None:
         def change(obj: Json) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from dra_api import kinds
 from dra_api.kinds import Json
-from dra_conformance.backends.base import Ability
+from dra_conformance.model.cluster import Ability
 from dra_conformance.scenario.handles import Handle
 from dra_conformance.scenario.stage import SCENARIO_LABEL, Stage
 

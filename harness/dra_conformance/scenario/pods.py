@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from dra_api import kinds
 from dra_api.errors import ApiError
 from dra_api.kinds import Json
-from dra_conformance import timeouts
-from dra_conformance.history import condition, dig
+from dra_conformance.judge.history import condition, dig
+from dra_conformance.judge.timeline import is_evicted, summary
+from dra_conformance.model import timeouts
 from dra_conformance.scenario.builders import container, present
 from dra_conformance.scenario.handles import Claim, Handle
 from dra_conformance.scenario.stage import Stage
-from dra_conformance.timeline import is_evicted, summary
 
 if TYPE_CHECKING:
     from dra_driver.cdi import PreparedDevice
@@ -92,8 +92,13 @@ class Pod(Handle):
 
         return self.wait("to be scheduled", node, within=within)
 
-    def wait_unschedulable(self, text: str = "", *, within: float = timeouts.REACTION) -> str:
-        """The scheduler's message, once it has refused the pod with one that holds `text`."""
+    def wait_unschedulable(
+        self, text: str = "", *, within: float = timeouts.REACTION, error: bool = False
+    ) -> str:
+        """The scheduler's message, once it has refused the pod with one that holds `text`.
+
+        The reason must be Unschedulable. With `error`, SchedulerError will do too.
+        """
         __tracebackhide__ = True
         self._writes_when_settled = None
 
@@ -102,7 +107,8 @@ class Pod(Handle):
                 raise AssertionError(f"{self!r} should have stayed pending, but was scheduled")
             found = condition(pod, "PodScheduled")
             message = found.get("message") or found.get("reason", "")
-            return message if found.get("status") == "False" and text in message else None
+            is_refusal = found.get("status") == "False" and (error or found.get("reason") == "Unschedulable")
+            return message if is_refusal and text in message else None
 
         return self.wait("to be refused" + (text and f" with {text!r}"), refusal, within=within)
 

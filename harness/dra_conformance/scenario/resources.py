@@ -11,10 +11,11 @@ from dra_api import kinds, releases
 from dra_api.kinds import Json, Kind
 from dra_api.quantity import Quantity
 from dra_api.resource import Resource
-from dra_conformance import needs
-from dra_conformance.behaviours import Behaviour
-from dra_conformance.history import dig
+from dra_conformance import targets
+from dra_conformance.judge.history import dig
 from dra_conformance.scenario import builders as b
+from dra_conformance.scenario import needs
+from dra_conformance.scenario.behaviours import Behaviour
 from dra_conformance.scenario.handles import Claim, Handle, Pool, Template
 from dra_conformance.scenario.nodes import Nodes
 from dra_conformance.scenario.stage import Stage
@@ -200,14 +201,8 @@ class Resources:
 
     @cached_property
     def rule_kind(self) -> Kind:
-        """Kubernetes' own wherever it can do what the test needs; else the reference's."""
-        client = self.cluster.client
-        native = client.served_versions(kinds.RULE)
-        falls_short = not native or (
-            self._needs(needs.RULE_STATUS) and not client.serves(kinds.RULE, native[0], "status")
-        )
-        reference = self.cluster.description.target == "reference"
-        return kinds.REFERENCE_RULE if reference and falls_short else kinds.RULE
+        with_status = self._needs(needs.RULE_STATUS)
+        return targets.in_charge_of(self.cluster).rule_kind(self.cluster, with_status=with_status)
 
     def device_filter(
         self,

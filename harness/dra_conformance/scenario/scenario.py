@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import allure
@@ -10,20 +11,22 @@ from prometheus_client.parser import text_string_to_metric_families
 from dra_api import kinds
 from dra_api.errors import ApiError
 from dra_api.kinds import Json
-from dra_conformance import invariants, needs, timeouts
-from dra_conformance.backends.base import RUN_LABEL, Ability, Cluster, Role
-from dra_conformance.behaviours import Behaviour
-from dra_conformance.history import Change
-from dra_conformance.scenario import evidence
+from dra_api.releases import PINNED_VERSIONS
+from dra_conformance.judge import invariants, steps
+from dra_conformance.judge.history import Change
+from dra_conformance.judge.timeline import timeline
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import RUN_LABEL, Ability, Cluster, Role
+from dra_conformance.scenario import evidence, needs
 from dra_conformance.scenario.authorizer_lag import nudging_forbidden_pods
+from dra_conformance.scenario.behaviours import Behaviour
 from dra_conformance.scenario.builders import api_name, present
-from dra_conformance.scenario.canaries import Canaries, is_canary
+from dra_conformance.scenario.canaries import Canaries
 from dra_conformance.scenario.drivers import Drivers
 from dra_conformance.scenario.handles import Handle
 from dra_conformance.scenario.pods import Pod, pod_spec
 from dra_conformance.scenario.resources import Resources
 from dra_conformance.scenario.stage import Stage
-from dra_conformance.timeline import timeline
 from dra_driver.config import DriverConfig, PoolConfig
 
 if TYPE_CHECKING:
@@ -64,6 +67,10 @@ class Scenario(Resources):
                 self._drivers.release_faults()
                 throwaway = self.cluster.description.backend == "local"
                 self._stage.remove_objects(keep_idle=throwaway and not self._nodes.are_real)
+
+    def step(self, name: str) -> contextlib.AbstractContextManager[None]:
+        """Names a part of the test. A known issue with that `step` excuses a failure here alone."""
+        return steps.step(name)
 
     # Drivers
 
@@ -197,24 +204,23 @@ class Scenario(Resources):
 
     # For the plugin
 
-    def check_invariants(self) -> None:
+    def check_invariants(self, *, but: str = "") -> None:
+        """`but` names one that a known issue breaks."""
         __tracebackhide__ = True
-        if not invariants.violations(self._record()):
-            return
-        # What looks wrong may only be a watch that lags. Pods first, since the rest has to explain them.
+        # One watch may lag behind another. Pods come first, since the rest has to explain them.
+        self._stage.catch_up(lambda kind: kind == kinds.POD)
         pods = [change for change in self._stage.history if change.kind == kinds.POD]
-        self._stage.catch_up()
+        self._stage.catch_up(lambda kind: kind != kinds.POD)
         record = self._record(pods)
-        if violations := invariants.violations(record):
-            raise AssertionError(f"invariant violated: {'; '.join(violations)}\n{timeline(record.changes)}")
+        if broken := {name: texts for name, texts in invariants.by_name(record).items() if name != but}:
+            raise invariants.Violation(broken, timeline(record.changes))
 
     def evidence(self) -> dict[str, str]:
         return evidence.gather(self._stage, self._drivers)
 
-    def _record(self, pods: Sequence[Change] | None = None) -> invariants.Record:
-        changes = list(self._stage.history)
-        if pods is not None:
-            changes = sorted([*pods, *(c for c in changes if c.kind != kinds.POD)], key=lambda c: c.time)
+    def _record(self, pods: Sequence[Change]) -> invariants.Record:
+        others = (change for change in self._stage.history if change.kind != kinds.POD)
+        changes = sorted([*pods, *others], key=lambda change: change.time)
         starts = []
         if self._drivers.plugins and Ability.RUNTIME not in self.cluster.description.lacks:
             local = cast("LocalCluster", self.cluster)
@@ -225,7 +231,7 @@ class Scenario(Resources):
         calls = self._drivers.calls()
         removed = {plugin.driver for plugin in self._drivers.plugins if plugin not in calls}
         return invariants.Record(
-            [change for change in changes if not is_canary(change)],
+            [change for change in changes if change.uid not in self._stage.canaries],
             [
                 invariants.DriverLog(p.driver, p.node, log)
                 for p, log in calls.items()
@@ -234,6 +240,14 @@ class Scenario(Resources):
             starts,
             one_store=self.cluster.description.backend != "existing",
         )
+
+
+def kubectl(cluster: Cluster) -> Path:
+    """That of the cluster's release if it is at hand; the newest pinned one also does for simple commands."""
+    from dra_conformance.host import binaries
+
+    own = binaries.cached("kubectl", str(cluster.version))
+    return own or binaries.kubectl(max(PINNED_VERSIONS))
 
 
 @contextlib.contextmanager

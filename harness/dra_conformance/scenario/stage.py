@@ -18,9 +18,9 @@ from dra_api.errors import ApiError, ConflictError, NotFoundError, UnreachableEr
 from dra_api.informer import Informer
 from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
-from dra_conformance import timeouts
-from dra_conformance.backends.base import RUN_LABEL, Cluster, SetupError
-from dra_conformance.history import Change, dig, of_kind, revision
+from dra_conformance.judge.history import Change, dig, of_kind, revision
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import RUN_LABEL, Cluster, SetupError
 
 T = TypeVar("T")
 SCENARIO_LABEL = "dra-conformance.dev/scenario"
@@ -39,6 +39,8 @@ class Stage:
         self.history_of: dict[str, list[Change]] = {}
         """By UID."""
         self.created: list[tuple[Kind, str]] = []
+        self.canaries: set[str] = set()
+        """Their UIDs."""
         self.writes = 0
         self.written_kinds: set[Kind] = set()
         self.unsettled: set[Kind] = set()
@@ -137,14 +139,21 @@ class Stage:
                     if len(self.history) == seen:
                         self._changed.wait(_POLL_SECONDS)
 
-    def catch_up(self) -> None:
-        """Return once the history holds all that had happened when this was called."""
-        for informer in list(self._informers.values()):
+    def catch_up(self, about: Callable[[Kind], bool]) -> None:
+        """Return once the history holds all that had happened to these kinds when this was called."""
+        for informer in [each for (kind, _), each in self._informers.items() if about(kind)]:
             known = {obj["metadata"]["uid"] for obj in informer.list()}
-            current = {obj["metadata"]["uid"]: obj for obj in informer.resource.list(**informer.selectors)}
+            try:
+                current = {
+                    obj["metadata"]["uid"]: obj for obj in informer.resource.list(**informer.selectors)
+                }
+            except (UnreachableError, NotFoundError):
+                if self.own_cluster:  # The test may have stopped the API server, or rolled its version back.
+                    continue
+                raise
 
             def caught_up(known: set[str] = known, current: dict[str, Json] = current) -> bool:
-                last = {change.uid: change for change in self.history}
+                last = {uid: changes[-1] for uid, changes in list(self.history_of.items())}
                 return all(last[uid].deleted for uid in known - current.keys()) and all(
                     uid in last and (last[uid].deleted or revision(last[uid].state) >= revision(obj))
                     for uid, obj in current.items()

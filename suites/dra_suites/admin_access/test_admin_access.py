@@ -2,7 +2,6 @@
 
 import pytest
 
-from dra_api import releases
 from dra_conformance.testing import (
     ADMIN_ACCESS,
     DRIVER,
@@ -15,6 +14,7 @@ from dra_conformance.testing import (
     in_every_version,
     kinds,
     rejected,
+    releases,
     since,
 )
 

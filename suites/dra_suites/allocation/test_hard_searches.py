@@ -2,11 +2,11 @@
 
 import pytest
 
-from dra_conformance.flavors.model import Scheduling
 from dra_conformance.testing import (
     PRIORITIZED_LIST,
     UPSTREAM,
     Role,
+    Scheduling,
     behaviour,
     count,
     devices,

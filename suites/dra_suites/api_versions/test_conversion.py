@@ -6,8 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from dra_api.conversion import convert
-from dra_conformance.testing import Need, Role, kinds
+from dra_conformance.testing import Need, Role, convert, kinds
 from dra_suites.api_versions import generated
 from dra_suites.api_versions.storing import absent_node, api_behaviour
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from dra_api import releases
-from dra_conformance.testing import NO_SCHEDULE, device, kinds, needing, rejected, taint, timestamp
+from dra_conformance.testing import NO_SCHEDULE, device, kinds, needing, rejected, releases, taint, timestamp
 from dra_suites.api_versions.storing import absent_node, api_behaviour, in_api_server
 
 MOST_ATTRIBUTES_AND_CAPACITIES = 32

@@ -6,9 +6,16 @@ import json
 
 import pytest
 
-from dra_api.client import Client
-from dra_api.errors import ApiError
-from dra_conformance.testing import NODE_OBJECTS, behaviour, devices, kinds, labelled, rejected
+from dra_conformance.testing import (
+    NODE_OBJECTS,
+    ApiError,
+    Client,
+    behaviour,
+    devices,
+    kinds,
+    labelled,
+    rejected,
+)
 
 RBAC = "rbac.authorization.k8s.io"
 REFUSAL = "a driver may change only the slices of its node"

@@ -3,12 +3,12 @@ from itertools import pairwise
 
 import pytest
 
-from dra_conformance.flavors import Scheduling
 from dra_conformance.testing import (
     BINDING_CONDITIONS,
     NO_SCHEDULE,
     REFERENCE,
     TAINTS,
+    Scheduling,
     behaviour,
     device,
     dig,

@@ -2,10 +2,10 @@
 
 import pytest
 
-from dra_api.errors import ApiError
 from dra_conformance.testing import (
     ADMIN_ACCESS,
     METRICS,
+    ApiError,
     Role,
     behaviour,
     count,

@@ -4,7 +4,6 @@ import itertools
 
 import pytest
 
-from dra_api import releases
 from dra_conformance.testing import (
     DRIVER,
     NODE_OBJECTS,
@@ -14,6 +13,7 @@ from dra_conformance.testing import (
     devices,
     dig,
     in_every_version,
+    releases,
     timeouts,
 )
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from dra_api.quantity import parse_quantity
-from dra_conformance.testing import CONSUMABLE_CAPACITY, behaviour, count, device, devices
+from dra_conformance.testing import CONSUMABLE_CAPACITY, behaviour, count, device, devices, parse_quantity
 
 
 def shareable(name, memory="8Gi", **policy):

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from dra_api.kinds import Kind
 from dra_conformance.testing import (
     EVICTION,
     METRICS,
@@ -16,13 +15,14 @@ from dra_conformance.testing import (
     Role,
     behaviour,
     devices,
+    kinds,
     needing,
     timeouts,
     toleration,
 )
 from dra_suites.eviction.consumers import NO_SCHEDULER, bind, consumer, deadline_of, no_execute, wait_until
 
-ACCESS_REVIEW = Kind("SubjectAccessReview", "subjectaccessreviews", "authorization.k8s.io")
+ACCESS_REVIEW = kinds.Kind("SubjectAccessReview", "subjectaccessreviews", "authorization.k8s.io")
 
 
 @behaviour("EVICT-34", needs=[EVICTION, METRICS])

@@ -4,7 +4,6 @@ import re
 import subprocess
 import time
 
-from dra_conformance import binaries
 from dra_conformance.testing import (
     NO_EFFECT,
     NO_EXECUTE,
@@ -14,6 +13,7 @@ from dra_conformance.testing import (
     behaviour,
     condition,
     devices,
+    kubectl,
     taint,
     timeouts,
     toleration,
@@ -164,8 +164,8 @@ def test_back_to_true(scenario):
 def test_kubectl_wait(scenario, tmp_path):
     """`kubectl wait --for=condition=EvictionInProgress=false` returns once the rule's pods are deleted."""
     cluster = scenario.cluster.description
-    kubectl = [binaries.kubectl(max(binaries.PINNED_VERSIONS)), f"--kubeconfig={cluster.kubeconfig}"]
-    kubectl += [f"--context={cluster.context or ''}", f"--cache-dir={tmp_path}"]
+    command = [kubectl(scenario.cluster), f"--kubeconfig={cluster.kubeconfig}"]
+    command += [f"--context={cluster.context or ''}", f"--cache-dir={tmp_path}"]
     # The pods outlast kubectl's start, so it would show if the False of the preview ended the wait.
     pods = consumers(scenario, 2, tolerations=[toleration(NO_EXECUTE, seconds=4)])
     rule = scenario.rule(taint(NO_EFFECT))
@@ -174,7 +174,7 @@ def test_kubectl_wait(scenario, tmp_path):
 
     limit = timeouts.REACTION * timeouts.patience()
     wait = ["wait", f"--for=condition={IN_PROGRESS}=false", f"--timeout={limit}s", f"{rule.kind}/{rule.name}"]
-    result = subprocess.run([*kubectl, *wait], capture_output=True, text=True)
+    result = subprocess.run([*command, *wait], capture_output=True, text=True)
 
     assert result.returncode == 0, result.stderr
     for pod in pods:

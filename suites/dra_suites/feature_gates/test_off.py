@@ -2,12 +2,12 @@
 
 import pytest
 
-from dra_api.errors import NotFoundError
 from dra_conformance.testing import (
     DRIVER,
     NO_SCHEDULE,
     NODE_OBJECTS,
     PER_DEVICE,
+    NotFoundError,
     Role,
     behaviour,
     container,

@@ -5,8 +5,7 @@ import threading
 
 import pytest
 
-from dra_api.errors import NotFoundError
-from dra_conformance.testing import container, count, devices, dig, timeouts
+from dra_conformance.testing import NotFoundError, container, count, devices, dig, timeouts
 
 PREPARE_FAILED = "FailedPrepareDynamicResources"
 _NUDGE_SECONDS = 1

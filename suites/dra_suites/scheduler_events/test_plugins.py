@@ -2,15 +2,7 @@
 
 import pytest
 
-from dra_conformance.flavors import Scheduling
-from dra_conformance.testing import (
-    AUDIT_LOG,
-    METRICS,
-    REFERENCE,
-    Role,
-    behaviour,
-    kinds,
-)
+from dra_conformance.testing import AUDIT_LOG, METRICS, REFERENCE, Role, Scheduling, behaviour, kinds
 
 pytestmark = pytest.mark.disruptive(kubelets=())
 

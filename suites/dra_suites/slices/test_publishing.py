@@ -1,10 +1,11 @@
 import pytest
 
-from dra_api.errors import InputError
 from dra_conformance.testing import (
     DRIVER,
     NO_SCHEDULE,
+    InputError,
     Need,
+    PoolConfig,
     Role,
     behaviour,
     device,
@@ -15,7 +16,6 @@ from dra_conformance.testing import (
     off,
     taint,
 )
-from dra_driver.config import PoolConfig
 
 V1_NOT_SERVED = Need(
     "v1 not served",

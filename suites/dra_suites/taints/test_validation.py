@@ -4,7 +4,6 @@ from datetime import datetime
 
 import pytest
 
-from dra_api import releases
 from dra_conformance.testing import (
     METRICS,
     NO_EXECUTE,
@@ -25,6 +24,7 @@ from dra_conformance.testing import (
     kinds,
     needing,
     rejected,
+    releases,
     served,
     since,
     taint,

@@ -2,7 +2,6 @@
 
 import re
 
-from dra_conformance.backends.base import component_name
 from dra_conformance.testing import (
     AUDIT_LOG,
     EVICTION,
@@ -121,7 +120,7 @@ def test_taints_on_without_their_api(scenario):
     """With taints on and rules not served, the scheduler names the missing API, and exits or keeps
     scheduling."""
     cluster = scenario.cluster
-    scheduler = component_name(Role.SCHEDULER, cluster.description.target)
+    scheduler = cluster.name_of(Role.SCHEDULER)
     scenario.publish(devices(1))
     cluster.stop(Role.SCHEDULER)
     pod = scenario.pod(scenario.claim(), settle=False)

@@ -1,6 +1,5 @@
 """Components of different releases side by side, and objects from a newer one."""
 
-from dra_api.releases import Version, resource_api_versions
 from dra_conformance.testing import (
     DRIVER,
     NO_EFFECT,
@@ -10,6 +9,7 @@ from dra_conformance.testing import (
     TAINTS,
     Need,
     Role,
+    Version,
     api,
     before,
     behaviour,
@@ -20,6 +20,7 @@ from dra_conformance.testing import (
     lagging,
     not_served,
     rejected,
+    releases,
     since,
     taint,
 )
@@ -126,7 +127,7 @@ def test_the_previous_release_knows_the_storage_version(scenario):
     """Whichever version an object is written through, it is stored in one that the previous release can
     read."""
     release = scenario.cluster.version
-    readable = resource_api_versions(Version(release.major, release.minor - 1))
+    readable = releases.resource_api_versions(Version(release.major, release.minor - 1))
 
     for made in (
         *scenario.publish(devices(1)).slices,

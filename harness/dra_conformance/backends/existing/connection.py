@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dra_api.client import Client
 from dra_api.errors import ApiError, InputError, UnreachableError
-from dra_conformance.backends.base import SetupError
+from dra_conformance.model.cluster import SetupError
 
 
 class Connection(NamedTuple):

@@ -11,8 +11,7 @@ from dra_api import kinds
 from dra_api.client import Client
 from dra_api.errors import ApiError, DraError, InputError
 from dra_api.kinds import Json
-from dra_conformance import timeouts
-from dra_conformance.backends.base import RUN_LABEL, Ability, Description, Kubelet, Role, Setup, SetupError
+from dra_conformance import targets
 from dra_conformance.backends.existing import permissions
 from dra_conformance.backends.existing.connection import Connection, ask, connect
 from dra_conformance.backends.existing.survey import Survey
@@ -20,10 +19,11 @@ from dra_conformance.backends.existing.sweep import sweep
 from dra_conformance.backends.in_cluster import agents
 from dra_conformance.backends.in_cluster.cluster import ClusterWithAgentPods, agent_namespace
 from dra_conformance.backends.in_cluster.nodes import takes_pods
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import RUN_LABEL, Ability, Description, Kubelet, Role, Setup, SetupError
 from dra_driver.deploy.manifests import DEFAULT_KUBELET_DIR, Deployment, on_nodes
 
 _NODES_USED = 2
-_DEFAULT_SCHEDULER = "default-scheduler"
 _NO_IMAGE = "dra-conformance.invalid/none"
 """For pods that only have to be bound. Nobody can publish an image under this name."""
 _KUBELET_DIR_VARIABLE = "DRA_CONFORMANCE_KUBELET_DIR"
@@ -65,9 +65,9 @@ def start(setup: Setup) -> Iterator[ExistingCluster]:
 @contextlib.contextmanager
 def _checked_cluster(setup: Setup) -> Iterator[tuple[Connection, list[Json]]]:
     """With the nodes to use. Nothing has been changed yet."""
-    if setup.target == "reference":
+    if Role.EVICTION in targets.asked_by(setup).replaces:
         raise InputError(
-            "--target reference would compete with the cluster's own scheduler and evict its pods; "
+            f"--target {setup.target} would compete with the cluster's own scheduler and evict its pods; "
             "use --backend local or kind for it"
         )
     with connect(setup.kubeconfig, setup.context) as connection:
@@ -98,23 +98,20 @@ def _choose_nodes(connection: Connection) -> list[Json]:
 def _prepare(setup: Setup, connection: Connection, nodes: list[Json], run_id: str) -> Description:
     client, labels, namespace = connection.client, {RUN_LABEL: run_id}, f"dra-conformance-{run_id}"
     names = [node["metadata"]["name"] for node in nodes]
-    scheduler = setup.scheduler_name or _DEFAULT_SCHEDULER
+    scheduler, target = setup.scheduler_name or targets.DEFAULT_SCHEDULER, targets.asked_by(setup)
     client.resource(kinds.NAMESPACE).create({"metadata": {"name": namespace, "labels": labels}})
 
     survey = Survey(client, namespace)
-    components = {
-        "kube-apiserver": survey.api_server,
-        "kube-scheduler": survey.control_plane("kube-scheduler")
-        if scheduler == _DEFAULT_SCHEDULER
-        else survey.unseen(scheduler),
-        "kube-controller-manager": survey.control_plane("kube-controller-manager"),
-    }
+    components = {"kube-apiserver": survey.api_server}
+    for role in (Role.SCHEDULER, Role.CONTROLLERS):
+        name = target.component(role)
+        components[name] = survey.unseen(name) if role in target.replaces else survey.control_plane(name)
     kubelets = tuple(Kubelet(name, survey.kubelet(node)) for name, node in zip(names, nodes, strict=True))
     if survey.probed:
         _note("The API server's metrics are closed, so its gates were found by dry runs")
     if survey.assumed:
         _note(f"Taken to have the API server's gates, as theirs cannot be read: {', '.join(survey.assumed)}")
-    if scheduler != _DEFAULT_SCHEDULER:
+    if target.replaces:
         _check_scheduler_answers(client, scheduler, namespace, names, labels)
 
     lacks = {ability: f"on an existing cluster, a test may not {ability}" for ability in Ability}
@@ -128,7 +125,7 @@ def _prepare(setup: Setup, connection: Connection, nodes: list[Json], run_id: st
         del lacks[Ability.DRIVER]
     return Description(
         backend="existing",
-        target=setup.target,
+        target=target.name,
         run_id=run_id,
         kubeconfig=connection.kubeconfig,
         context=connection.context,
@@ -137,6 +134,7 @@ def _prepare(setup: Setup, connection: Connection, nodes: list[Json], run_id: st
         lacks=lacks,
         scheduler_name=scheduler,
         pod_image=setup.driver_image or _NO_IMAGE,
+        replaced=dict(target.replaces),
     )
 
 

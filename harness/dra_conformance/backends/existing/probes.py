@@ -1,48 +1,45 @@
 """Tells an API server's gates without its metrics: a gate that is off makes it drop that gate's fields."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 
 from dra_api import kinds
 from dra_api.client import Client
 from dra_api.errors import ApiError
-from dra_api.kinds import Json
 from dra_api.releases import Version, default_gates
+from dra_conformance.model.features import FEATURES, PROBE_NAME, Probe
 
-_NAME = "probe.dra-conformance.dev"
 _INVALID = 422
-_COUNTERS = {"name": "set", "counters": {"units": {"value": "1"}}}
 
 
 def probe_gates(client: Client, version: Version, namespace: str) -> dict[str, bool]:
     """Dry runs, and one unused claim in `namespace`. A gate that leaves no such trace gets its default."""
-    slices, claims = client.resource(kinds.SLICE), client.resource(kinds.CLAIM, namespace)
-    metadata = {"generateName": "probe-"}
+    claims, metadata = client.resource(kinds.CLAIM, namespace), {"generateName": "probe-"}
 
-    def slice_keeps(field: str, spec: Json) -> bool:
+    def keeps(probe: Probe) -> bool:
         pool = {"name": "probe", "generation": 1, "resourceSliceCount": 1}
-        whole = {"driver": _NAME, "pool": pool, "allNodes": True, **spec}
-        return _mentions(slices.create({"metadata": metadata, "spec": whole}, dryRun="All")["spec"], field)
-
-    def device_keeps(field: str, value: object) -> bool:
-        return slice_keeps(field, {"devices": [{"name": "device", field: value}]})
-
-    def class_keeps(field: str, value: object) -> bool:
-        sent = {"metadata": metadata, "spec": {field: value}}
-        return _mentions(client.resource(kinds.CLASS).create(sent, dryRun="All")["spec"], field)
-
-    def request_keeps(field: str, request: Json) -> bool:
-        sent = {"metadata": metadata, "spec": {"devices": {"requests": [{"name": "request", **request}]}}}
+        in_slice = {"driver": PROBE_NAME, "pool": pool, "allNodes": True}
+        named = {"name": "probe", **probe.content}
+        kind, spec = {
+            "slice": (kinds.SLICE, in_slice | probe.content),
+            "device": (kinds.SLICE, in_slice | {"devices": [named]}),
+            "class": (kinds.CLASS, probe.content),
+            "request": (kinds.CLAIM, {"devices": {"requests": [named]}}),
+        }[probe.place]
         try:
-            return _mentions(claims.create(sent, dryRun="All")["spec"], field)
+            stored = client.resource(kind, namespace).create(
+                {"metadata": metadata, "spec": spec}, dryRun="All"
+            )
         except ApiError as error:
-            if error.status == _INVALID:  # Without the field, the request asks for nothing.
+            if error.status == _INVALID:  # Without the field, the rest makes no sense.
                 return False
             raise
+        return _mentions(stored["spec"], probe.field)
 
     def status_is_validated() -> bool:
         claim = claims.create({"metadata": metadata, "spec": {}})
-        not_allocated = {"devices": [{"driver": _NAME, "pool": "probe", "device": "device"}]}
+        not_allocated = {"devices": [{"driver": PROBE_NAME, "pool": "probe", "device": "device"}]}
         try:
             return _mentions(
                 claims.replace(claim | {"status": not_allocated}, "status", dryRun="All")["status"], "devices"
@@ -55,17 +52,7 @@ def probe_gates(client: Client, version: Version, namespace: str) -> dict[str, b
     probes: dict[str, Callable[[], bool]] = {
         "DynamicResourceAllocation": lambda: bool(client.served_versions(kinds.CLAIM)),
         "DRADeviceTaintRules": lambda: bool(client.served_versions(kinds.RULE)),
-        "DRADeviceTaints": lambda: device_keeps("taints", [{"key": _NAME, "effect": "NoSchedule"}]),
-        "DRAConsumableCapacity": lambda: device_keeps("allowMultipleAllocations", True),
-        "DRADeviceBindingConditions": lambda: device_keeps("bindsToNode", True),
-        "DRAPartitionableDevices": lambda: slice_keeps("sharedCounters", {"sharedCounters": [_COUNTERS]}),
-        "DRAExtendedResource": lambda: class_keeps("extendedResourceName", f"{_NAME}/device"),
-        "DRAPrioritizedList": lambda: request_keeps(
-            "firstAvailable", {"firstAvailable": [{"name": "first", "deviceClassName": _NAME}]}
-        ),
-        "DRAAdminAccess": lambda: request_keeps(
-            "adminAccess", {"exactly": {"deviceClassName": _NAME, "adminAccess": False}}
-        ),
+        **{each.gate: functools.partial(keeps, each.probe) for each in FEATURES if each.probe},
         "DRAResourceClaimDeviceStatus": status_is_validated,
     }
     gates = default_gates(version)

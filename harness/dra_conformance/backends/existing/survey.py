@@ -9,9 +9,9 @@ from dra_api.client import Client
 from dra_api.errors import DraError, InputError
 from dra_api.kinds import Json
 from dra_api.releases import Version, default_gates
-from dra_conformance.backends import readback
-from dra_conformance.backends.base import Component
 from dra_conformance.backends.existing import probes
+from dra_conformance.host import readback
+from dra_conformance.model.cluster import Component
 
 
 class Survey:

@@ -10,10 +10,10 @@ from dra_api.client import Client
 from dra_api.errors import ApiError, ConflictError, DraError, NotFoundError
 from dra_api.kinds import Kind
 from dra_api.resource import Resource
-from dra_conformance import timeouts
-from dra_conformance.backends.base import RUN_LABEL
 from dra_conformance.backends.in_cluster import agents
 from dra_conformance.backends.in_cluster.cluster import agent_namespace
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import RUN_LABEL
 
 # Namespaces first: everything else that a run makes is inside them.
 _KINDS = (

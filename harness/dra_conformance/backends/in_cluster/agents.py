@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from dra_api.client import Client
 from dra_api.kinds import EVENT, POD, Json
-from dra_conformance import timeouts
-from dra_conformance.backends.base import SetupError
 from dra_conformance.backends.in_cluster.exec_stream import ExecStream
+from dra_conformance.model import timeouts
+from dra_conformance.model.cluster import SetupError
 from dra_driver.control import AgentClient
 from dra_driver.deploy.manifests import APP, APP_LABEL, RELAY_COMMAND, Deployment
 from dra_driver.rpc import DisconnectedError

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from dra_api.errors import DraError
 from dra_api.kinds import POD
-from dra_conformance.backends.base import Ability, Cluster, Description, SetupError
 from dra_conformance.backends.in_cluster import agents
+from dra_conformance.model.cluster import Ability, Cluster, Description, SetupError
 from dra_driver.control import AgentClient
 
 LOG_LINES = 60

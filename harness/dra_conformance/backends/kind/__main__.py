@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from dra_conformance import flavors
 from dra_conformance.backends.kind.config import render
+from dra_conformance.model import flavors
 
 parser = argparse.ArgumentParser(prog="python -m dra_conformance.backends.kind", description=__doc__)
 parser.add_argument("folder", type=Path)

@@ -7,10 +7,10 @@ import msgspec
 
 from dra_api.errors import DraError
 from dra_api.kinds import NODE
-from dra_conformance.backends.base import Description, Role, component_name
 from dra_conformance.backends.in_cluster.cluster import LOG_LINES, ClusterWithAgentPods
-from dra_conformance.backends.local import processes
-from dra_conformance.backends.local.site import Site
+from dra_conformance.host import processes
+from dra_conformance.host.site import Site
+from dra_conformance.model.cluster import Description, Role
 from dra_driver.deploy.engine import Engine
 
 _METRICS_PORTS = {"kube-scheduler": 10259, "kube-controller-manager": 10257}
@@ -33,7 +33,7 @@ class KindCluster(ClusterWithAgentPods):
         self.placement = msgspec.convert(description.private, Placement)
 
     def metrics(self, role: Role, node: str | None = None) -> str:
-        name, host = component_name(role, self.description.target), self.placement.host
+        name, host = self.name_of(role), self.placement.host
         if name in host.addresses:
             return host.get(host.addresses[name], "/metrics")
         if name in _METRICS_PORTS:

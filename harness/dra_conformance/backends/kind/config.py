@@ -4,8 +4,9 @@ import yaml
 
 from dra_api.kinds import Json
 from dra_api.releases import Version
-from dra_conformance import flavors
-from dra_conformance.backends.base import Target
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Role
+from dra_conformance.targets import UPSTREAM, Target
 
 _WORKERS = 2
 # kind publishes images for some patches only. These came with kind 0.33.
@@ -47,7 +48,7 @@ def workers(flavor: flavors.Flavor) -> tuple[flavors.Override, ...]:
     return flavor.nodes + (last,) * (_WORKERS - len(flavor.nodes))
 
 
-def render(flavor: flavors.Flavor, target: Target = "upstream") -> str:
+def render(flavor: flavors.Flavor, target: Target = UPSTREAM) -> str:
     """The text of the config, or only a comment if there can be none."""
     header = f"# Flavor {flavor.name}: {' '.join(flavor.description.split())}\n"
     if reason := _obstacle(flavor):
@@ -102,7 +103,7 @@ def _config(flavor: flavors.Flavor, target: Target) -> Json:
 def _controller_manager(flavor: flavors.Flavor, target: Target) -> Json:
     arguments = _CLIENT | _SILENT_NODES_STAY
     if (
-        target == "reference"
+        Role.EVICTION in target.replaces
         and "DRADeviceTaints" in flavors.wanted(flavor, flavor.api_server).effective_gates
     ):
         arguments["controllers"] = f"*,bootstrapsigner,tokencleaner,-{_EVICTION_CONTROLLER}"

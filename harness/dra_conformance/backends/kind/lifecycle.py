@@ -13,9 +13,18 @@ import msgspec
 from dra_api.errors import DraError, InputError
 from dra_api.kinds import NODE
 from dra_api.releases import Version
-from dra_conformance import binaries, flavors, timeouts
-from dra_conformance.backends import readback
-from dra_conformance.backends.base import (
+from dra_conformance import targets
+from dra_conformance.backends.in_cluster import agents
+from dra_conformance.backends.in_cluster.cluster import agent_namespace
+from dra_conformance.backends.in_cluster.nodes import takes_pods
+from dra_conformance.backends.kind import config, takeover
+from dra_conformance.backends.kind.cluster import KindCluster, Placement
+from dra_conformance.backends.kind.tool import KindTool
+from dra_conformance.host import binaries, readback
+from dra_conformance.host.processes import ProcessGroup
+from dra_conformance.host.site import Site, new_private_folder
+from dra_conformance.model import flavors, options, timeouts
+from dra_conformance.model.cluster import (
     RUN_LABEL,
     Ability,
     Component,
@@ -24,16 +33,7 @@ from dra_conformance.backends.base import (
     Role,
     Setup,
     SetupError,
-    component_name,
 )
-from dra_conformance.backends.in_cluster import agents
-from dra_conformance.backends.in_cluster.cluster import agent_namespace
-from dra_conformance.backends.in_cluster.nodes import takes_pods
-from dra_conformance.backends.kind import config, reference
-from dra_conformance.backends.kind.cluster import KindCluster, Placement
-from dra_conformance.backends.kind.tool import KindTool
-from dra_conformance.backends.local.processes import ProcessGroup
-from dra_conformance.backends.local.site import Site, new_private_folder
 from dra_driver.deploy.engine import CommandError, Engine
 from dra_driver.deploy.image import build_image
 from dra_driver.deploy.manifests import Deployment
@@ -43,8 +43,10 @@ _ONLY_LOCAL = (Ability.AUDIT_LOG, Ability.STORAGE, Ability.RUNTIME, Ability.OWN_
 
 @contextlib.contextmanager
 def start(setup: Setup) -> Iterator[KindCluster]:
-    _refuse_what_cannot_work(setup)
-    engine = Engine.find()
+    if reason := flavors.obstacle(setup.flavor) or config.refusal(setup.flavor):
+        raise InputError(reason)
+    options.check_fit(setup)
+    engine, target = Engine.find(), targets.asked_by(setup)
     node_image = setup.node_image or config.standard_image(setup.flavor)
     flavor = _flavor_on_image(setup.flavor, engine, node_image)
     driver_image = _driver_image(setup, engine)
@@ -54,9 +56,7 @@ def start(setup: Setup) -> Iterator[KindCluster]:
         kind = stack.enter_context(_kind_cluster(setup, flavor, engine, node_image, f"dra-{run_id}"))
         group = stack.enter_context(_host_processes(setup))
         host = Site(str(group.folder), flavor, None)
-        if setup.target == "reference":
-            names = (component_name(role, "reference") for role in reference.ROLES)
-            host.addresses = {name: str(host.folder / f"{name}.sock") for name in names}
+        host.addresses = {name: str(host.folder / f"{name}.sock") for name in target.replaces.values()}
         description = Description(
             backend="kind",
             target=setup.target,
@@ -68,6 +68,7 @@ def start(setup: Setup) -> Iterator[KindCluster]:
             lacks={ability: f"on kind, a test cannot {ability}" for ability in _ONLY_LOCAL}
             | ({} if driver_image else {Ability.DRIVER: f"flavor {flavor.name} has no kubelet with DRA"}),
             private=msgspec.to_builtins(Placement(engine.program, f"{kind.cluster}-control-plane", host)),
+            replaced=dict(target.replaces),
         )
         cluster = stack.enter_context(contextlib.closing(KindCluster(description)))
         workers = _ready_workers(cluster, len(config.workers(flavor)))
@@ -78,19 +79,10 @@ def start(setup: Setup) -> Iterator[KindCluster]:
                 cluster.client, Deployment(driver_image, agent_namespace(run_id), workers, labels=labels)
             )
             cluster.description = msgspec.structs.replace(description, pod_image=driver_image)
-        if setup.target == "reference":
-            stack.enter_context(reference.reference_in_charge(cluster, group))
+        if target.replaces:
+            stack.enter_context(takeover.in_charge(target, cluster, group))
         _read_back(cluster, flavor, workers)
         yield cluster
-
-
-def _refuse_what_cannot_work(setup: Setup) -> None:
-    if reason := flavors.obstacle(setup.flavor) or config.refusal(setup.flavor):
-        raise InputError(reason)
-    if setup.scheduler_name not in (None, "default-scheduler"):
-        raise InputError(
-            "a new kind cluster has no other scheduler; --scheduler-name needs --backend existing"
-        )
 
 
 def version_in(image: str, engine: Engine) -> Version:
@@ -132,7 +124,7 @@ def _kind_cluster(
     folder = binaries.cache_dir() / "kind" / name  # Not a temporary one: the cluster may be kept.
     kind = KindTool(engine, name, folder / "kubeconfig", flavor.kubernetes)
     folder.mkdir(mode=0o700, parents=True)
-    (folder / "kind.yaml").write_text(config.render(flavor, setup.target))
+    (folder / "kind.yaml").write_text(config.render(flavor, targets.asked_by(setup)))
     log_dir = setup.log_dir
     try:
         kind.create(folder / "kind.yaml", image)
@@ -195,25 +187,20 @@ def _ready_workers(cluster: KindCluster, count: int) -> list[str]:
 
 
 def _read_back(cluster: KindCluster, flavor: flavors.Flavor, workers: list[str]) -> None:
-    target = cluster.description.target
+    target = targets.in_charge_of(cluster)
+    own = target.launches(cluster.placement.host) if target.replaces else {}
 
     def checked(role: Role, override: flavors.Override, node: str | None = None) -> Component:
-        name = component_name(role, target)
-        ask = flavors.wanted_of_reference if name.startswith("dra-reference") else flavors.wanted
-        wanted = ask(flavor, override)
+        name = cluster.name_of(role)
+        wanted = own[name].wanted if name in own else flavors.wanted(flavor, override)
         component = readback.read_component(name, cluster.metrics(role, node), wanted.feature_gates)
         readback.check_component(name, component, wanted)
         return component
 
-    overrides = {
-        Role.API_SERVER: flavor.api_server,
-        Role.SCHEDULER: flavor.scheduler,
-        Role.EVICTION: flavor.controller_manager,
-        Role.CONTROLLERS: flavor.controller_manager,
-    }
+    roles = (role for role in Role if role is not Role.KUBELET)
     cluster.description = msgspec.structs.replace(
         cluster.description,
-        components={component_name(role, target): checked(role, each) for role, each in overrides.items()},
+        components={cluster.name_of(role): checked(role, role.override(flavor)) for role in roles},
         kubelets=tuple(
             Kubelet(node, checked(Role.KUBELET, override, node))
             for node, override in zip(workers, config.workers(flavor), strict=True)

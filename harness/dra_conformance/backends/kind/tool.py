@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dra_api.releases import Version
-from dra_conformance import binaries
+from dra_conformance.host import binaries
 from dra_driver.deploy.engine import PROVIDER_VARIABLE, Engine, run
 
 

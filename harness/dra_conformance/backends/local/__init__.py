@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dra_conformance.backends.base import Description, Setup
     from dra_conformance.backends.local.cluster import LocalCluster
     from dra_conformance.backends.local.owned import OwnedCluster
+    from dra_conformance.model.cluster import Description, Setup
 
 
 def start(setup: "Setup") -> "AbstractContextManager[OwnedCluster]":

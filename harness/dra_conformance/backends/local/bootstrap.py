@@ -1,17 +1,9 @@
-"""What must be in a new cluster before the driver and the reference can work in it."""
-
-import subprocess
-import sys
-
-import yaml
+"""What must be in a new cluster before the driver can work in it."""
 
 from dra_api.client import Client
-from dra_api.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CRD, RESOURCE_GROUP, SERVICE_ACCOUNT, Json
-from dra_conformance.backends.base import SetupError
+from dra_api.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, RESOURCE_GROUP
 from dra_conformance.backends.local.kubelet import DRIVER_GROUP
 
-_REFERENCE = "dra-reference"
-_TOKEN_SECONDS = 365 * 24 * 3600
 _DRIVER_RULES = [
     {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]},
     {"apiGroups": [RESOURCE_GROUP], "resources": ["resourceclaims"], "verbs": ["get"]},
@@ -40,27 +32,3 @@ def authorize_drivers(client: Client) -> None:
             "subjects": [{"kind": "Group", "name": DRIVER_GROUP}],
         }
     )
-
-
-def reference_manifests() -> list[Json]:
-    result = subprocess.run(
-        [sys.executable, "-Pm", "dra_reference", "manifests"], capture_output=True, text=True, check=False
-    )
-    if result.returncode:
-        cause = result.stderr.strip().rpartition("\n")[2]
-        raise SetupError(f"`dra-reference manifests` failed: {cause}\n{result.stderr}")
-    return [manifest for manifest in yaml.safe_load_all(result.stdout) if manifest]
-
-
-def definitions_are_served(client: Client) -> bool:
-    client.forget_discovery()
-    return all(
-        any(each["type"] == "Established" and each["status"] == "True" for each in conditions)
-        for conditions in (crd["status"].get("conditions") or () for crd in client.resource(CRD).list())
-    )
-
-
-def reference_token(client: Client) -> str:
-    path = client.resource(SERVICE_ACCOUNT, _REFERENCE).path(_REFERENCE, "token")
-    answer = client.request("POST", path, {"spec": {"expirationSeconds": _TOKEN_SECONDS}})
-    return str(answer.json()["status"]["token"])

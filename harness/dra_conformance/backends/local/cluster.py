@@ -11,12 +11,13 @@ import msgspec
 
 from dra_api.errors import DraError
 from dra_api.kinds import NODE, Json, Kind
-from dra_conformance import flavors
-from dra_conformance.backends.base import Ability, Cluster, Description, Role, SetupError, component_name
-from dra_conformance.backends.local import audit, processes, storage
+from dra_conformance.backends.local import audit, storage
 from dra_conformance.backends.local.kubelet import LocalKubelet, NodeFiles
 from dra_conformance.backends.local.runtime import control
-from dra_conformance.backends.local.site import Site
+from dra_conformance.host import processes
+from dra_conformance.host.site import Site
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Ability, Cluster, Description, Role, SetupError
 
 if TYPE_CHECKING:
     from dra_driver.control import AgentClient
@@ -41,7 +42,7 @@ class LocalCluster(Cluster):
             return self._agents[node]
 
     def metrics(self, role: Role, node: str | None = None) -> str:
-        name = component_name(role, self.description.target)
+        name = self.name_of(role)
         if role is Role.KUBELET:
             name = f"kubelet-{node or self.description.kubelets[0].node}"
         addresses = self._site.addresses | {kubelet.name: kubelet.port for kubelet in self._own_kubelets}
@@ -82,7 +83,7 @@ class LocalCluster(Cluster):
                 with contextlib.suppress(DraError):  # It would hide the error that ended the block.
                     self.client.resource(NODE).delete(node)
 
-    def runtime_records(self, node: str) -> list[control.Record]:
+    def runtime_records(self, node: str) -> list[control.ContainerEvent]:
         """What has happened to the containers of a node, with the CDI devices of each."""
         return control.read_records(NodeFiles(self._site, node).records)
 
@@ -91,7 +92,7 @@ class LocalCluster(Cluster):
 
     def watched(self, role: Role) -> set[str]:
         """Each kind, as `str(kind)`, that a component has listed or watched since its last start."""
-        name = component_name(role, self.description.target)
+        name = self.name_of(role)
         since = datetime.datetime.fromisoformat(self._site.started[name])
         return audit.watched(self._site.audit_log, name, since)
 

@@ -1,19 +1,13 @@
 """The command line of each control-plane process."""
 
-import hashlib
-import json
-import sys
-from pathlib import Path
-from typing import NamedTuple
-
-from dra_api.kinds import Json
-from dra_conformance import flavors
-from dra_conformance.backends.base import Role, SetupError, Target, component_name
 from dra_conformance.backends.local import audit
-from dra_conformance.backends.local.site import Site
+from dra_conformance.host.launch import CLIENT_QPS, Launch, serving, write_config
+from dra_conformance.host.site import Site
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Role
+from dra_conformance.targets import Target
 
 API_SERVER = "kube-apiserver"
-CLIENT_QPS = 1000
 
 # Without the node lifecycle controller and pod GC, a Node needs no kubelet and a bound pod needs no Node.
 _CONTROLLERS = (
@@ -25,14 +19,6 @@ _CONTROLLERS = (
     "resourcequota-controller",
     "serviceaccount-controller",
 )
-
-
-class Launch(NamedTuple):
-    """How to start a process. It needs a restart exactly when this changes."""
-
-    command: list[str]
-    wanted: flavors.Wanted
-    ready_path: str = "/readyz"
 
 
 def etcd(site: Site) -> list[str]:
@@ -57,19 +43,7 @@ def etcd(site: Site) -> list[str]:
 def control_plane(site: Site, target: Target) -> dict[str, Launch]:
     """By component name, the API server first."""
     launches = {API_SERVER: _api_server(site), "kube-controller-manager": _controller_manager(site, target)}
-    if target == "upstream":
-        return launches | {"kube-scheduler": _scheduler(site)}
-    roles = (Role.SCHEDULER, Role.EVICTION)
-    return launches | {component_name(role, target): reference(site, role) for role in roles}
-
-
-def write_config(folder: Path, stem: str, config: Json) -> Path:
-    """The name depends on the content, so a changed file means a changed command line."""
-    text = json.dumps(config, indent=2)
-    path = folder / f"{stem}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.json"
-    if not path.exists():
-        path.write_text(text)
-    return path
+    return launches | target.launches(site)
 
 
 def _api_server(site: Site) -> Launch:
@@ -77,7 +51,7 @@ def _api_server(site: Site) -> Launch:
     pki = site.pki
     command = [
         str(binary),
-        *_serving(site, API_SERVER, wanted),
+        *serving(site, API_SERVER, wanted),
         f"--runtime-config={flavors.runtime_config(site.flavor, wanted)}",
         f"--etcd-servers=unix://{site.etcd_socket}",
         "--advertise-address=127.0.0.1",
@@ -113,11 +87,11 @@ def _api_server(site: Site) -> Launch:
 def _controller_manager(site: Site, target: Target) -> Launch:
     name = "kube-controller-manager"
     binary, wanted = site.binary(name, site.flavor.controller_manager)
-    evicts = target == "upstream" and "DRADeviceTaints" in wanted.effective_gates
+    evicts = Role.EVICTION not in target.replaces and "DRADeviceTaints" in wanted.effective_gates
     controllers = (*_CONTROLLERS, "device-taint-eviction-controller") if evicts else _CONTROLLERS
     command = [
         str(binary),
-        *_serving(site, name, wanted),
+        *serving(site, name, wanted),
         "--authorization-always-allow-paths=",
         f"--kubeconfig={site.kubeconfig(name)}",
         f"--controllers={','.join(controllers)}",
@@ -127,81 +101,3 @@ def _controller_manager(site: Site, target: Target) -> Launch:
         f"--kube-api-burst={2 * CLIENT_QPS}",
     ]
     return Launch(command, wanted, "/healthz")
-
-
-def _scheduler(site: Site) -> Launch:
-    name = "kube-scheduler"
-    binary, wanted = site.binary(name, site.flavor.scheduler)
-    profile: Json = {"schedulerName": "default-scheduler"}
-    if arguments := _plugin_arguments(site.flavor.scheduling, wanted):
-        profile["pluginConfig"] = [{"name": "DynamicResources", "args": arguments}]
-    config = {
-        "apiVersion": "kubescheduler.config.k8s.io/v1",
-        "kind": "KubeSchedulerConfiguration",
-        "clientConnection": {
-            "kubeconfig": str(site.kubeconfig(name)),
-            "qps": CLIENT_QPS,
-            "burst": 2 * CLIENT_QPS,
-        },
-        "leaderElection": {"leaderElect": False},
-        "podInitialBackoffSeconds": 1,
-        "podMaxBackoffSeconds": 1,
-        "profiles": [profile],
-    }
-    command = [
-        str(binary),
-        *_serving(site, name, wanted),
-        "--authorization-always-allow-paths=",
-        f"--config={write_config(site.folder, name, config)}",
-    ]
-    return Launch(command, wanted)
-
-
-def _plugin_arguments(scheduling: flavors.Scheduling, wanted: flavors.Wanted) -> Json:
-    arguments = {}
-    for name, seconds, since in (
-        ("filterTimeout", scheduling.filter_timeout_seconds, 34),
-        ("bindingTimeout", scheduling.binding_timeout_seconds, 35),
-    ):
-        if seconds is not None:
-            if wanted.version.minor < since:
-                raise SetupError(f"kube-scheduler {wanted.kubernetes} has no {name}; it came with 1.{since}")
-            arguments[name] = f"{seconds:f}s"
-    return arguments
-
-
-def reference(site: Site, role: Role) -> Launch:
-    name, flavor = component_name(role, "reference"), site.flavor
-    override = flavor.scheduler if role is Role.SCHEDULER else flavor.controller_manager
-    replaced = site.wanted(component_name(role, "upstream"), override)
-    wanted = flavors.wanted_of_reference(flavor, override, replaced)
-    command = [
-        *(sys.executable, "-Pm", "dra_reference"),
-        f"--only={role}",
-        f"--kubeconfig={site.kubeconfig('dra-reference')}",
-        f"--feature-gates={wanted.gates_flag}",
-        f"--listen=unix:{site.addresses[name]}",
-        f"--identity={name}",
-    ]
-    if role is Role.SCHEDULER:
-        timeouts = {
-            "filter": flavor.scheduling.filter_timeout_seconds,
-            "binding": flavor.scheduling.binding_timeout_seconds,
-        }
-        command += [
-            f"--{phase}-timeout={seconds}" for phase, seconds in timeouts.items() if seconds is not None
-        ]
-        command += [f"--plugin={plugin}" for plugin in flavor.scheduling.reference_plugins]
-    return Launch(command, wanted)
-
-
-def _serving(site: Site, name: str, wanted: flavors.Wanted) -> list[str]:
-    return [
-        "--bind-address=127.0.0.1",
-        f"--secure-port={site.addresses[name]}",
-        f"--tls-cert-file={site.pki.serving.certificate}",
-        f"--tls-private-key-file={site.pki.serving.key}",
-        f"--client-ca-file={site.pki.authority.certificate}",
-        f"--feature-gates={wanted.gates_flag}",
-        *([f"--emulated-version={wanted.emulated.release}"] if wanted.emulated else []),
-    ]

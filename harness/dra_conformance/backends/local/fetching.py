@@ -5,9 +5,10 @@ from pathlib import Path
 
 from dra_api.errors import InputError
 from dra_api.releases import OLDEST, Version
-from dra_conformance import binaries, flavors
-from dra_conformance.backends.base import Setup
-from dra_conformance.backends.local.site import Site
+from dra_conformance.host import binaries
+from dra_conformance.host.site import Site
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Setup
 
 _CONTROL_PLANE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from dra_api.client import Client
 from dra_api.errors import NotFoundError
 from dra_api.kinds import NODE, Json
-from dra_conformance import flavors
-from dra_conformance.backends import readback
-from dra_conformance.backends.base import Component
 from dra_conformance.backends.local import namespaces
-from dra_conformance.backends.local.commands import CLIENT_QPS, Launch, write_config
-from dra_conformance.backends.local.processes import ProcessGroup
-from dra_conformance.backends.local.site import Site, accepts
+from dra_conformance.host import readback
+from dra_conformance.host.launch import CLIENT_QPS, Launch, write_config
+from dra_conformance.host.processes import ProcessGroup
+from dra_conformance.host.site import Site, accepts
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Component
 
 DRIVER_GROUP = "dra-conformance:drivers"
 

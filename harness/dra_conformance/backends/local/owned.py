@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import functools
 import secrets
 import shutil
 import sys
@@ -10,27 +11,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
-from dra_conformance import flavors
-from dra_conformance.backends import readback
-from dra_conformance.backends.base import (
-    Ability,
-    Component,
-    Description,
-    Kubelet,
-    Role,
-    Setup,
-    SetupError,
-    component_name,
-)
+from dra_conformance import targets
 from dra_conformance.backends.local import bootstrap, commands, namespaces
 from dra_conformance.backends.local.changes import changed
 from dra_conformance.backends.local.cluster import LocalCluster
-from dra_conformance.backends.local.commands import API_SERVER, Launch
+from dra_conformance.backends.local.commands import API_SERVER
 from dra_conformance.backends.local.fetching import fetched, site_for
 from dra_conformance.backends.local.kubelet import LocalKubelet
-from dra_conformance.backends.local.pki import CONTEXT
-from dra_conformance.backends.local.processes import ProcessGroup
-from dra_conformance.backends.local.site import accepts, new_private_folder
+from dra_conformance.host import readback
+from dra_conformance.host.launch import Launch
+from dra_conformance.host.pki import CONTEXT
+from dra_conformance.host.processes import ProcessGroup
+from dra_conformance.host.site import accepts, new_private_folder
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Ability, Component, Description, Kubelet, Role, Setup, SetupError
 
 _CONTROL_PLANE = (Role.API_SERVER, Role.SCHEDULER, Role.EVICTION, Role.CONTROLLERS)
 _NEED_A_KUBELET = (Ability.DRIVER, Ability.RUNTIME, Ability.OWN_KUBELET)
@@ -55,10 +49,10 @@ class OwnedCluster(LocalCluster):
     """Role.KUBELET means all of the flavor's kubelets. On upstream, eviction is the controller manager's."""
 
     def __init__(self, setup: Setup, group: ProcessGroup) -> None:
-        site = site_for(setup, group.folder)
+        site, target = site_for(setup, group.folder), targets.asked_by(setup)
         site.pki.create()
-        for name in dict.fromkeys(component_name(role, setup.target) for role in _CONTROL_PLANE):
-            over_tls = name.startswith("kube-")
+        for name in dict.fromkeys(target.component(role) for role in _CONTROL_PLANE):
+            over_tls = name not in target.replaces.values()
             site.addresses[name] = group.reserve_port() if over_tls else str(site.folder / f"{name}.sock")
             if over_tls and name != API_SERVER:
                 site.pki.kubeconfig(site.kubeconfig(name), site.server, f"system:{name}")
@@ -76,8 +70,10 @@ class OwnedCluster(LocalCluster):
             kubelets=(),
             lacks=dict.fromkeys(_NEED_A_KUBELET, no_kubelets) if no_kubelets else {},
             private=msgspec.to_builtins(site),
+            replaced=dict(target.replaces),
         )
         super().__init__(description)
+        self._target = target
         self._group = group
         self._launched: dict[str, Launch] = {}
         self._components: dict[str, Component] = {}
@@ -90,7 +86,7 @@ class OwnedCluster(LocalCluster):
 
     def pid(self, role: Role) -> int:
         """Of a control-plane component, to measure what it uses."""
-        return self._group.pid(component_name(role, self.description.target))
+        return self._group.pid(self.name_of(role))
 
     def stop(self, role: Role) -> None:
         """It stays stopped, also through `reconfigure`, until `start`."""
@@ -121,7 +117,7 @@ class OwnedCluster(LocalCluster):
         """
         site = self._site
         site.flavor = changed(site.flavor, roles, gates or {}, kubernetes, minors_behind, apis, scheduling)
-        launches = commands.control_plane(site, self.description.target)
+        launches = commands.control_plane(site, self._target)
         outdated = [name for name, launch in launches.items() if launch != self._launched[name]]
         for kubelet, override in zip(self._kubelets, site.flavor.nodes, strict=False):
             kubelet.override = override
@@ -132,22 +128,18 @@ class OwnedCluster(LocalCluster):
         self._start(restarting)
 
     def _bring_up(self) -> None:
-        site, target = self._site, self.description.target
+        site, target = self._site, self._target
         launches = commands.control_plane(site, target)
         self._group.spawn("etcd", commands.etcd(site), cwd=site.folder)
         self._group.wait_until(lambda: accepts(site.etcd_socket), "etcd")
         self._spawn(API_SERVER, launches[API_SERVER])
         with ThreadPoolExecutor() as meanwhile:
-            manifests = meanwhile.submit(bootstrap.reference_manifests if target == "reference" else list)
+            manifests = meanwhile.submit(target.manifests)
             self._add_kubelets()
             self._wait_ready(API_SERVER)
         bootstrap.authorize_drivers(self.client)
-        if target == "reference":
-            for manifest in manifests.result():
-                self.client.apply(manifest)
-            token = bootstrap.reference_token(self.client)
-            site.pki.token_kubeconfig(site.kubeconfig("dra-reference"), site.server, token)
-            self._group.wait_until(lambda: bootstrap.definitions_are_served(self.client), API_SERVER)
+        log_in = functools.partial(site.pki.token_kubeconfig, site.kubeconfig("target"), site.server)
+        target.install(self.client, manifests.result(), self._group, log_in)
         for kubelet in self._kubelets:
             kubelet.spawn_agent()
         self._start([*(launches.keys() - {API_SERVER}), *self._names(Role.KUBELET)])
@@ -164,10 +156,10 @@ class OwnedCluster(LocalCluster):
     def _names(self, role: Role) -> list[str]:
         if role is Role.KUBELET:
             return [kubelet.name for kubelet in self._kubelets]
-        return [component_name(role, self.description.target)]
+        return [self.name_of(role)]
 
     def _start(self, names: Collection[str], *, wait: bool = True) -> None:
-        launches = commands.control_plane(self._site, self.description.target)
+        launches = commands.control_plane(self._site, self._target)
         if API_SERVER in names:  # A client that starts before it would back off for seconds.
             self._spawn(API_SERVER, launches[API_SERVER])
             if wait:

@@ -9,7 +9,7 @@ from dra_api.client import Client
 from dra_api.conversion import convert
 from dra_api.errors import DraError
 from dra_api.kinds import REFERENCE_GROUP, Json, Kind
-from dra_conformance.backends.local.site import Site
+from dra_conformance.host.site import Site
 
 # Protobuf objects are wrapped in an envelope that starts with their apiVersion.
 _ENVELOPE = re.compile(rb"k8s\x00\n.\n.([a-z0-9./]+)\x12", re.DOTALL)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dra_conformance.backends.local.runtime.cdi import environment_of
-from dra_conformance.backends.local.runtime.records import Event, Record, append_record
+from dra_conformance.backends.local.runtime.records import ContainerEvent, Event, append_record
 from dra_protos import cri_pb2 as cri
 
 _SHELL_USAGE_ERROR = 2
@@ -77,5 +77,7 @@ class Container:
 
     def _record(self, event: Event, exit_code: int | None = None) -> None:
         pod, name = self._pod, self.status.metadata.name
-        record = Record(time.time(), event, pod.namespace, pod.name, pod.uid, name, self._devices, exit_code)
+        record = ContainerEvent(
+            time.time(), event, pod.namespace, pod.name, pod.uid, name, self._devices, exit_code
+        )
         append_record(self._record_file, record)

@@ -5,11 +5,11 @@ from pathlib import Path
 import grpc
 
 from dra_api.errors import DraError
-from dra_conformance.backends.local.runtime.records import Record, read_records
+from dra_conformance.backends.local.runtime.records import ContainerEvent, read_records
 from dra_protos import cri_pb2 as cri
 from dra_protos.cri_pb2_grpc import RuntimeServiceStub
 
-__all__ = ["Record", "exit_container", "read_records"]
+__all__ = ["ContainerEvent", "exit_container", "read_records"]
 
 _CALL_SECONDS = 30
 

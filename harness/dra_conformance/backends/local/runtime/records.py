@@ -11,7 +11,7 @@ VERSION = 1
 Event = Literal["created", "started", "exited"]
 
 
-class Record(msgspec.Struct, frozen=True, rename="camel"):
+class ContainerEvent(msgspec.Struct, frozen=True, rename="camel"):
     time: float
     """Unix seconds."""
     event: Event
@@ -25,15 +25,15 @@ class Record(msgspec.Struct, frozen=True, rename="camel"):
     version: int = VERSION
 
 
-def append_record(file: Path, record: Record) -> None:
+def append_record(file: Path, record: ContainerEvent) -> None:
     with file.open("ab") as stream:
         stream.write(msgspec.json.encode(record) + b"\n")
 
 
-def read_records(file: Path) -> list[Record]:
+def read_records(file: Path) -> list[ContainerEvent]:
     """Every record so far, oldest first."""
     *lines, _unfinished = (file.read_bytes() if file.exists() else b"").split(b"\n")
-    records = [msgspec.json.decode(line, type=Record) for line in lines]
+    records = [msgspec.json.decode(line, type=ContainerEvent) for line in lines]
     if any(record.version > VERSION for record in records):
         raise InputError(f"{file} was written by a newer dra-conformance; upgrade to read it")
     return records

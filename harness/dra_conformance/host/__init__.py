@@ -1,0 +1,1 @@
+"""What runs on this machine: binaries, processes, certificates and pytest."""

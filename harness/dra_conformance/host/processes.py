@@ -1,0 +1,185 @@
+"""Child processes that cannot outlive the process that started them."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dra_conformance.model.cluster import SetupError
+
+_READY_SECONDS = 120
+_POLL_SECONDS = 0.05
+_TERM_SECONDS = 5
+_TAIL_BYTES = 32_768
+_CAUSE_LINES = 12
+_FATAL_LINE = re.compile(r"^(panic:|fatal error:|[Ee]rror:|F\d{4} )|\"command failed\"")
+# Less garbage collection trades memory for CPU, in the two processes that every test keeps busy.
+_ENVIRONMENTS = {"kube-apiserver": {"GOGC": "400"}, "etcd": {"GOGC": "400", "GOMAXPROCS": "1"}}
+
+# The pipe on its input closes when the parent ends, however that happens.
+_WATCHDOG = """
+trap '' HUP INT TERM
+read -r _
+kill -s KILL -- "-$1"
+rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }
+"""
+
+
+class ProcessGroup:
+    """Owns `folder` and the processes spawned in it. Both go on `close`, or when this process dies."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._running: dict[str, _Process] = {}
+        self._reserved: list[socket.socket] = []
+        read_end, self._lifeline = os.pipe()
+        # The watchdog stands outside the group that it kills, and outside ours, which may be killed whole.
+        self._leader = _shell("read -r _", stdin=read_end)
+        self._watchdog = _shell(_WATCHDOG, str(self._leader.pid), str(folder), stdin=read_end)
+        os.close(read_end)
+        (folder / "logs").mkdir()
+        (folder / "deaths").mkdir()
+
+    def reserve_port(self) -> int:
+        """A loopback port that stays ours between restarts of the server that listens on it."""
+        holder = socket.socket()
+        # With this option, binding keeps the port from being handed out, yet lets a server listen on it.
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        self._reserved.append(holder)
+        return int(holder.getsockname()[1])
+
+    def spawn(self, name: str, command: Sequence[str | Path], *, cwd: Path | None = None) -> None:
+        death = self.folder / "deaths" / name
+        death.unlink(missing_ok=True)
+        self._running[name] = _Process(name, command, cwd, self._leader.pid, self._log(name), death)
+
+    def has(self, name: str) -> bool:
+        """It was spawned and not stopped since. It may have died."""
+        return name in self._running
+
+    def pid(self, name: str) -> int:
+        return self._running[name].popen.pid
+
+    def stop(self, name: str, *, kill: bool = False) -> None:
+        if process := self._running.pop(name, None):
+            process.stop(kill=kill)
+            (self.folder / "deaths" / name).unlink(missing_ok=True)
+
+    def wait_until(self, ready: Callable[[], object], name: str) -> None:
+        """Poll until the process `name` is ready. A death in the group ends the wait at once."""
+        deadline = time.monotonic() + _READY_SECONDS
+        while not ready():
+            raise_for_deaths(self.folder)
+            if time.monotonic() > deadline:
+                log = tail(self._log(name), _CAUSE_LINES)
+                raise SetupError(f"{name} did not get ready in {_READY_SECONDS} s; its log ends:\n{log}")
+            time.sleep(_POLL_SECONDS)
+
+    def close(self) -> None:
+        for process in self._running.values():
+            process.expect_exit()
+        os.close(self._lifeline)
+        self._watchdog.wait()
+        self._leader.wait()
+        for name in list(self._running):
+            self.stop(name, kill=True)
+        for holder in self._reserved:
+            holder.close()
+
+    def _log(self, name: str) -> Path:
+        return self.folder / "logs" / f"{name}.log"
+
+
+def raise_for_deaths(folder: Path) -> None:
+    """Deaths are noted in files, so that any process can ask."""
+    try:
+        notes = sorted((folder / "deaths").iterdir(), key=lambda note: note.stat().st_mtime_ns)
+        first = notes[0].read_text() if notes else None
+    except FileNotFoundError:
+        first = None if folder.exists() else "the cluster is gone: the process that started it has ended"
+    if first:
+        raise SetupError(first)
+
+
+def log_tails(folder: Path, lines: int) -> dict[str, str]:
+    return {path.stem: tail(path, lines) for path in sorted(folder.glob("logs/*.log"))}
+
+
+def tail(log: Path, lines: int) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
+        return "\n".join(file.read().decode(errors="replace").splitlines()[-lines:])
+
+
+class _Process:
+    def __init__(
+        self, name: str, command: Sequence[str | Path], cwd: Path | None, group: int, log: Path, death: Path
+    ) -> None:
+        self._name, self._log, self._death = name, log, death
+        self._exit_expected = False
+        with log.open("ab") as output:
+            self._log_start = output.tell()
+            try:
+                self.popen = subprocess.Popen(
+                    command,
+                    cwd=cwd,
+                    env=_ENVIRONMENTS.get(name, {}) | os.environ,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    process_group=group,
+                )
+            except OSError as error:
+                raise SetupError(f"cannot start {name} from {command[0]}: {error.strerror}") from error
+        self._reaper = threading.Thread(target=self._reap, name=f"reaper of {name}", daemon=True)
+        self._reaper.start()
+
+    def expect_exit(self) -> None:
+        self._exit_expected = True
+
+    def stop(self, *, kill: bool) -> None:
+        self.expect_exit()
+        if not kill:
+            self.popen.terminate()
+            self._reaper.join(_TERM_SECONDS)
+        self.popen.kill()
+        self._reaper.join()
+
+    def _reap(self) -> None:
+        status = self.popen.wait()
+        if not self._exit_expected:
+            with contextlib.suppress(FileNotFoundError):  # The folder goes when the cluster does.
+                self._death.write_text(self._obituary(status))
+
+    def _obituary(self, status: int) -> str:
+        """A line with the cause, then the log from there on. After a panic or a usage text, it is far up."""
+        with self._log.open("rb") as file:
+            file.seek(self._log_start)
+            lines = [line[:400] for line in file.read().decode(errors="replace").splitlines() if line.strip()]
+        if status < 0:
+            return "\n".join(
+                [f"{self._name} was killed: {signal.strsignal(-status)}", *lines[-_CAUSE_LINES:]]
+            )
+        fatal = max((index for index, line in enumerate(lines) if _FATAL_LINE.search(line)), default=None)
+        shown = lines[-_CAUSE_LINES:] if fatal is None else lines[max(0, fatal - 3) :][:_CAUSE_LINES]
+        cause = lines[-1 if fatal is None else fatal] if lines else "it logged nothing"
+        cause = re.sub(r"^[EF]\d{4} [^]]*\] ", "", cause)
+        return "\n".join([f"{self._name} exited with status {status}: {cause}", *shown])
+
+
+def _shell(script: str, *arguments: str, stdin: int) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script, "dra-conformance-watchdog", *arguments],
+        cwd="/",
+        stdin=stdin,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )

@@ -1,0 +1,33 @@
+"""What must hold in every test, whatever it is about. Each checker judges a recorded history alone."""
+
+from itertools import chain
+
+from dra_conformance.judge.invariants.devices import no_device_is_held_twice, nothing_is_overdrawn
+from dra_conformance.judge.invariants.eviction import evictions_are_due
+from dra_conformance.judge.invariants.pods import containers_start_prepared, pods_are_reserved_before_bound
+from dra_conformance.judge.invariants.record import DriverLog, Record, Start
+
+__all__ = ["DriverLog", "Record", "Start", "Violation", "by_name", "violations"]
+
+CHECKERS = (
+    no_device_is_held_twice,
+    nothing_is_overdrawn,
+    pods_are_reserved_before_bound,
+    containers_start_prepared,
+    evictions_are_due,
+)
+
+
+class Violation(AssertionError):
+    def __init__(self, broken: dict[str, list[str]], timeline: str) -> None:
+        super().__init__(f"invariant violated: {'; '.join(chain(*broken.values()))}\n{timeline}")
+        self.invariants = set(broken)
+
+
+def by_name(record: Record) -> dict[str, list[str]]:
+    """What each checker finds, if it finds anything."""
+    return {check.__name__: found for check in CHECKERS if (found := list(dict.fromkeys(check(record))))}
+
+
+def violations(record: Record) -> list[str]:
+    return list(chain(*by_name(record).values()))

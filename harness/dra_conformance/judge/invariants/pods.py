@@ -1,0 +1,58 @@
+"""A pod gets its devices in the promised order: reserved, bound, prepared, started."""
+
+from collections.abc import Iterator
+
+from dra_api import kinds
+from dra_conformance.judge.history import Change, dig, of_kind, revision
+from dra_conformance.judge.invariants.record import Record, is_reserved_for, results
+
+
+def pods_are_reserved_before_bound(record: Record) -> Iterator[str]:
+    for bound in _bindings(record):
+        for name, changes in record.claims_of(bound.state).items():
+            if any(change.listed for change in changes):  # The reservation may have gone unseen.
+                continue
+            reserved = next((c for c in changes if is_reserved_for(c.state, bound.uid)), None)
+            if reserved is None:
+                yield f"pod {bound.name} was bound, but claim {name} was never reserved for it"
+            elif record.one_store and not bound.listed and revision(reserved.state) > revision(bound.state):
+                yield f"pod {bound.name} was bound before claim {name} was reserved for it"
+
+
+def containers_start_prepared(record: Record) -> Iterator[str]:
+    pods = {change.uid: change for change in of_kind(record.changes, kinds.POD)}
+    for start in record.starts:
+        if (pod := pods.get(start.pod_uid)) is None:
+            continue
+        held = {
+            (claim.name, claim.uid, device.driver)
+            for changes in record.claims_of(pod.state).values()
+            for claim in changes
+            if is_reserved_for(claim.state, pod.uid)
+            for device, _ in results(claim.state)
+        }
+        for name, uid, driver in sorted(held):
+            logs = [
+                log
+                for log in record.drivers
+                if (log.driver, log.node) == (driver, pod.state["spec"].get("nodeName"))
+            ]
+            done = sorted(
+                (call.ended, call.method)
+                for log in logs
+                for call in log.calls
+                if call.concerns(uid) and call.outcome == "ok" and call.ended and call.ended <= start.time
+            )
+            if logs and (not done or done[-1][1] != "prepare"):
+                yield f"container {pod.name}/{start.container} started while claim {name} was not prepared"
+
+
+def _bindings(record: Record) -> Iterator[Change]:
+    """A pod that names its node from the start is not the scheduler's doing."""
+    unbound = set()
+    for change in of_kind(record.changes, kinds.POD):
+        if not dig(change.state, "spec.nodeName"):
+            unbound.add(change.uid)
+        elif change.uid in unbound:
+            unbound.remove(change.uid)
+            yield change

@@ -1,0 +1,163 @@
+"""What every backend gives to a test: a running cluster, and a true account of it."""
+
+import enum
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from dra_api.client import Client
+from dra_api.errors import DraError
+from dra_api.releases import Version
+from dra_conformance.model.flavors.model import Flavor
+from dra_conformance.model.roles import Role as Role
+
+if TYPE_CHECKING:
+    from dra_driver.control import AgentClient
+
+Backend = Literal["local", "kind", "existing"]
+TargetName = Literal["upstream", "reference"]
+"""What `--target` takes. `--scheduler-name` selects a third."""
+
+RUN_LABEL = "dra-conformance.dev/run"
+"""On everything that a run creates. Its value is `Description.run_id`."""
+
+
+ANY_RELEASE = "default"
+LATEST = "latest"
+
+
+class SetupError(DraError):
+    """The cluster could not be set up as asked. The first line is the cause; log lines may follow."""
+
+
+class Ability(enum.StrEnum):
+    """What a backend may let a test do."""
+
+    DRIVER = "run the driver beside a kubelet"
+    NODE_OBJECTS = "make Node objects"
+    ALL_DEVICES = "affect devices and pods that are not its own"
+    METRICS = "read the metrics of components"
+    AUDIT_LOG = "see what components watch"
+    STORAGE = "read and edit objects in etcd"
+    RUNTIME = "control the container runtime"
+    OWN_KUBELET = "start and restart kubelets"
+    OWN_CLUSTER = "start a cluster of its own"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The cluster that the user asked for."""
+
+    flavor: Flavor
+    """On the release to run, once the setup is resolved."""
+    backend: Backend = "local"
+    target: TargetName = "upstream"
+    bin_dir: Path | None = None
+    kubeconfig: Path | None = None
+    context: str | None = None
+    scheduler_name: str | None = None
+    driver_image: str | None = None
+    node_image: str | None = None
+    keep: bool = False
+    confirmed: bool = False
+    """The user has agreed to a run on an existing cluster."""
+    log_dir: Path | None = None
+    """Where to leave the components' logs when the cluster ends."""
+    kubernetes: str | None = None
+    """The release that is asked for, or ANY_RELEASE; `releases.resolve` moves the flavor there."""
+    may_build: bool = True
+    minors_back: int = 0
+    """How far the tests go back from the flavor's release."""
+    patches: Mapping[str, str] = field(default_factory=dict)
+    """The version that each release such as `1.36` stands for, so that it is looked up once in a run."""
+    notices: tuple[str, ...] = ()
+    """What to tell the user before the cluster starts."""
+
+
+class Component(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """As read back from the running process, not as asked for."""
+
+    version: str
+    feature_gates: dict[str, bool] = {}
+    emulated_version: str = ""
+
+
+class Kubelet(msgspec.Struct, frozen=True):
+    """A node with a real kubelet."""
+
+    node: str
+    component: Component
+
+
+class Description(msgspec.Struct, frozen=True):
+    """All that another process needs to use the cluster."""
+
+    backend: Backend
+    target: str
+    run_id: str
+    kubeconfig: str
+    context: str | None
+    components: dict[str, Component]
+    """By the names of `Cluster.name_of`, without the kubelets."""
+    kubelets: tuple[Kubelet, ...]
+    """The nodes that tests may use: those with the driver's agent, unless DRIVER is lacking."""
+    lacks: dict[Ability, str] = {}
+    """Each ability that this cluster does not have, with the reason to show for a skipped test."""
+    scheduler_name: str = "default-scheduler"
+    pod_image: str = "dra-driver"
+    """Has `sh`, `env` and `sleep`. Pods never pull it if the node has it."""
+    private: dict[str, Any] = {}
+    """For the backend's own use."""
+    replaced: dict[Role, str] = {}
+    """The components that the target has put in the place of Kubernetes' own."""
+
+
+class Cluster(ABC):
+    """A running cluster, as seen from the process that started it or from a test worker."""
+
+    def __init__(self, description: Description) -> None:
+        self.description = description
+
+    @cached_property
+    def client(self) -> Client:
+        """With the user's own rights, which on a cluster that we start are an administrator's."""
+        return Client.from_kubeconfig(Path(self.description.kubeconfig), self.description.context)
+
+    @property
+    def version(self) -> Version:
+        """The API server's."""
+        return Version.parse(self.description.components["kube-apiserver"].version)
+
+    def name_of(self, role: Role) -> str:
+        return self.description.replaced.get(role, role.program)
+
+    def components(self, role: Role) -> list[Component]:
+        """One, except for kubelets."""
+        if role is Role.KUBELET:
+            return [kubelet.component for kubelet in self.description.kubelets]
+        return [self.description.components[self.name_of(role)]]
+
+    @abstractmethod
+    def agent(self, node: str) -> "AgentClient":
+        """The control channel to the driver's agent on a node, kept open for later calls. Needs DRIVER."""
+
+    @abstractmethod
+    def metrics(self, role: Role, node: str | None = None) -> str:
+        """In Prometheus' text format; `node` picks a kubelet. Needs METRICS."""
+
+    def log_tails(self) -> Mapping[str, str]:
+        """The recent log of each component, as far as the backend can read it."""
+        return {}
+
+    def check_alive(self) -> None:  # noqa: B027 - Only a backend that owns the processes can tell.
+        """Raise SetupError if a component has died. Cheap: every wait calls it."""
+
+    def close(self) -> None:
+        """Let go of connections. The cluster keeps running."""
+        if "client" in self.__dict__:
+            self.client.close()

@@ -1,0 +1,158 @@
+"""The features that behaviours belong to. A feature's name is also its marker."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from dra_api.kinds import Json
+from dra_api.releases import GATES, Version
+from dra_conformance.model.roles import Role
+
+ADMIN_ATTRIBUTES_GATE = "DRAAdminControlledDeviceAttributes"
+"""No release has it."""
+PROBE_NAME = "probe.dra-conformance.dev"
+
+
+class Probe(NamedTuple):
+    """A dry run that tells whether a gate is on: if it is off, the API server drops the field."""
+
+    place: Literal["slice", "device", "class", "request"]
+    field: str
+    content: Json
+    """Of that place, with the field somewhere in it."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """All that the harness knows of a feature. The life of its gate is in `dra_api.releases`."""
+
+    name: str
+    prefix: str
+    """Of its behaviours' ids."""
+    title: str
+    kep: int | None = None
+    gate: str = ""
+    roles: tuple[Role, ...] = (Role.API_SERVER, Role.SCHEDULER)
+    """Where the gate must be on."""
+    since: int = 0
+    """The first minor with the feature, if its gate is older."""
+    only: Literal["upstream", "reference"] | None = None
+    """If just one of the two has it."""
+    probe: Probe | None = field(default=None, compare=False)
+    fuzzed_as: str = ""
+    adopts: tuple[str, ...] = ()
+    """Ids with another prefix that belong to it."""
+
+    def exists(self, version: Version) -> bool:
+        return version.minor >= self.since and (self.gate not in GATES or GATES[self.gate].exists(version))
+
+
+def _probe(place: Literal["slice", "device", "class", "request"], field: str, value: object) -> Probe:
+    return Probe(place, field, {field: value})
+
+
+FEATURES = (
+    Feature("api_versions", "API", "API versions", 4381),
+    Feature("slices", "SLICE", "Slice publishing", 4381),
+    Feature("claims", "CLAIM", "Claim lifecycle", 4381),
+    Feature("allocation", "ALLOC", "Allocation", 4381),
+    Feature("scheduler_events", "QUEUE", "Scheduler events", 4381),
+    Feature(
+        "prioritized_list",
+        "PRIO",
+        "Prioritized lists",
+        4816,
+        "DRAPrioritizedList",
+        fuzzed_as="alternatives",
+        probe=_probe("request", "firstAvailable", [{"name": "first", "deviceClassName": PROBE_NAME}]),
+    ),
+    Feature(
+        "taints",
+        "TAINT",
+        "Device taints",
+        5055,
+        "DRADeviceTaints",
+        fuzzed_as="taints",
+        probe=_probe("device", "taints", [{"key": PROBE_NAME, "effect": "NoSchedule"}]),
+    ),
+    Feature("eviction", "EVICT", "Eviction", 5055, "DRADeviceTaints", (Role.EVICTION,)),
+    Feature(
+        "admin_attributes",
+        "PATCH",
+        "Admin attributes",
+        5027,
+        ADMIN_ATTRIBUTES_GATE,
+        (Role.SCHEDULER,),
+        only="reference",
+    ),
+    Feature("feature_gates", "GATE", "Feature gates"),
+    Feature("version_skew", "SKEW", "Version skew"),
+    Feature("kubelet", "NODE", "Kubelet", 4381),
+    Feature(
+        "device_health",
+        "HEALTH",
+        "Device health",
+        4680,
+        "ResourceHealthStatus",
+        (Role.API_SERVER, Role.KUBELET),
+        since=34,
+    ),
+    Feature(
+        "admin_access",
+        "ADMIN",
+        "Admin access",
+        5018,
+        "DRAAdminAccess",
+        fuzzed_as="admin",
+        probe=Probe(
+            "request", "adminAccess", {"exactly": {"deviceClassName": PROBE_NAME, "adminAccess": False}}
+        ),
+    ),
+    Feature("authorization", "AUTHZ", "Authorization", 4381),
+    Feature(
+        "device_status", "STATUS", "Device status", 4817, "DRAResourceClaimDeviceStatus", (Role.API_SERVER,)
+    ),
+    Feature(
+        "partitionable_devices",
+        "PART",
+        "Partitionable devices",
+        4815,
+        "DRAPartitionableDevices",
+        fuzzed_as="counters",
+        probe=_probe("slice", "sharedCounters", [{"name": "set", "counters": {"units": {"value": "1"}}}]),
+    ),
+    Feature(
+        "consumable_capacity",
+        "CAP",
+        "Consumable capacity",
+        5075,
+        "DRAConsumableCapacity",
+        fuzzed_as="capacity",
+        probe=_probe("device", "allowMultipleAllocations", True),
+    ),
+    Feature(
+        "binding_conditions",
+        "BIND",
+        "Binding conditions",
+        5007,
+        "DRADeviceBindingConditions",
+        probe=_probe("device", "bindsToNode", True),
+    ),
+    Feature(
+        "extended_resources",
+        "EXT",
+        "Extended resources",
+        5004,
+        "DRAExtendedResource",
+        only="upstream",
+        probe=_probe("class", "extendedResourceName", f"{PROBE_NAME}/device"),
+    ),
+    Feature("newer_features", "NEW", "Newer features"),
+)
+
+
+def feature_of(behaviour_id: str) -> Feature:
+    """A user's own prefix, as in ACME-01, makes a feature of its own."""
+    prefix = behaviour_id.rpartition("-")[0]
+    known = [each for each in FEATURES if behaviour_id in each.adopts]
+    known += (each for each in FEATURES if each.prefix == prefix)
+    return known[0] if known else Feature(prefix.lower(), prefix, prefix)

@@ -1,0 +1,169 @@
+"""Every option that a command and pytest share. `--bin-dir` of a command is `--dra-bin-dir` of pytest."""
+
+import argparse
+import dataclasses
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from dra_api.errors import InputError
+from dra_api.releases import Version
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import ANY_RELEASE, LATEST, Backend, Setup, TargetName
+
+DEFAULT_REPORT_DIR = Path("dra-reports")
+_LOCAL_COMMANDS = ("run", "up", "fuzz")
+
+
+class Option(NamedTuple):
+    name: str
+    help: str
+    metavar: str | None = None
+    """FILE and DIR are paths. An option with neither this nor `choices` is a switch."""
+    choices: tuple[str, ...] | None = None
+    default: object = None
+    commands: tuple[str, ...] = ("run",)
+    """pytest has every option of `run`."""
+    backends: tuple[str, ...] = get_args(Backend)
+    repeats: tuple[str, ...] = ()
+    """The commands, or `pytest`, in which it may be given several times."""
+    short: str | None = None
+
+    @property
+    def field(self) -> str:
+        return self.name.replace("-", "_")
+
+    @property
+    def is_path(self) -> bool:
+        return self.metavar in ("FILE", "DIR")
+
+    def declare(self, add: Callable[..., object], command: str) -> None:
+        flags = (
+            [f"--dra-{self.name}"] if command == "pytest" else filter(None, (self.short, f"--{self.name}"))
+        )
+        only = (
+            f"{', '.join(self.backends)}: " if self.backends != get_args(Backend) and command != "up" else ""
+        )
+        notes = ["may be repeated"] * (command in self.repeats) + [f"default: {self.default}"] * bool(
+            self.default
+        )
+        text = only + self.help + (f" ({'; '.join(notes)})" if notes else "")
+        if not (self.metavar or self.choices):
+            add(*flags, action="store_true", help=text)
+            return
+        how = {"action": "append"} if command in self.repeats else {"default": self.default}
+        add(
+            *flags,
+            type=Path if self.is_path else str,
+            metavar=self.metavar,
+            choices=self.choices,
+            help=text,
+            **how,
+        )
+
+
+OPTIONS = (
+    Option(
+        "flavor",
+        "versions, gates and APIs; `run` also takes `all`",
+        "NAME|FILE",
+        default=flavors.DEFAULT,
+        commands=("run", "up"),
+        repeats=("run",),
+    ),
+    Option(
+        "target",
+        "who schedules and evicts",
+        choices=get_args(TargetName),
+        default="upstream",
+        commands=_LOCAL_COMMANDS,
+        repeats=("run", "fuzz"),
+    ),
+    Option("backend", "where the cluster comes from", choices=get_args(Backend), default="local"),
+    Option(
+        "kubernetes",
+        "such as 1.37, 1.34.0 or latest (default: the newest that is cached or can be downloaded)",
+        "VERSION",
+        commands=_LOCAL_COMMANDS,
+        backends=("local", "kind"),
+    ),
+    Option("no-build", "never build a release with Go", commands=_LOCAL_COMMANDS),
+    Option(
+        "bin-dir",
+        "binaries that replace the downloaded ones",
+        "DIR",
+        commands=_LOCAL_COMMANDS,
+        backends=("local",),
+    ),
+    Option("node-image", "the image of the nodes", "IMAGE", backends=("kind",)),
+    Option("driver-image", "the image of the fake driver", "IMAGE", backends=("kind", "existing")),
+    Option("kubeconfig", "the cluster to test", "FILE", backends=("existing",)),
+    Option("context", "the context in the kubeconfig", "NAME", backends=("existing",)),
+    Option("scheduler-name", "the scheduler that the tests' pods ask for", "NAME", backends=("existing",)),
+    Option("keep", "leave a kind cluster, or the objects in an existing one, in place afterwards"),
+    Option("yes", "do not ask before changing an existing cluster", short="-y"),
+    Option("allow-crashes", "also run the tests that are known to crash a component"),
+    Option("strict", "count known issues as failures", commands=("run", "fuzz")),
+    Option("known-issues", "your own", "FILE", repeats=("run", "pytest")),
+    Option("report-dir", "where the results go", "DIR", commands=("run", "fuzz")),
+    Option("log-dir", "where to leave the components' logs at the end", "DIR", commands=("up",)),
+)
+
+
+def add_to_command(parser: argparse.ArgumentParser, command: str) -> None:
+    for option in OPTIONS:
+        if command in option.commands:
+            default = DEFAULT_REPORT_DIR if option.name == "report-dir" else option.default
+            option._replace(default=default).declare(parser.add_argument, command)
+
+
+def add_to_pytest(add: Callable[..., object]) -> None:
+    for option in OPTIONS:
+        if "run" in option.commands:
+            option.declare(add, "pytest")
+
+
+def from_pytest(given: argparse.Namespace, folder: Path) -> dict[str, Any]:
+    """By the names that a command's arguments have, with paths made absolute against `folder`."""
+    values: dict[str, Any] = {option.field: getattr(given, f"dra_{option.field}", None) for option in OPTIONS}
+    paths = (option.field for option in OPTIONS if option.is_path)
+    return values | {name: folder / values[name] for name in paths if isinstance(values[name], os.PathLike)}
+
+
+def to_pytest(values: Mapping[str, Any]) -> Iterator[str]:
+    for option in OPTIONS:
+        value = values.get(option.field)
+        for each in value if isinstance(value, list) else [value]:
+            if each not in (None, False):
+                yield f"--dra-{option.name}" + ("" if each is True else f"={each}")
+
+
+def setup_from(values: Mapping[str, Any]) -> Setup:
+    """For one flavor and one target. Its release is not resolved yet."""
+    asked, flavor = values.get("kubernetes"), values.get("flavor") or flavors.DEFAULT
+    if asked not in (None, LATEST):
+        Version.parse(asked)
+    same = {
+        each.name: values[each.name]
+        for each in dataclasses.fields(Setup)
+        if values.get(each.name) is not None
+    }
+    own: dict[str, Any] = {
+        "flavor": flavors.load(flavor),
+        "confirmed": bool(values.get("yes")),
+        "may_build": not values.get("no_build"),
+    }
+    setup = Setup(**same | own)
+    check_fit(setup)
+    return dataclasses.replace(
+        setup, kubernetes=asked or (ANY_RELEASE if flavors.names_no_release(flavor) else None)
+    )
+
+
+def check_fit(setup: Setup) -> None:
+    """Refuse an option that the backend would ignore, since the run would then judge something else."""
+    for option in OPTIONS:
+        value = getattr(setup, option.field, None)
+        if value not in (None, ANY_RELEASE, "default-scheduler") and setup.backend not in option.backends:
+            raise InputError(f"--{option.name} needs --backend {' or '.join(option.backends)}")

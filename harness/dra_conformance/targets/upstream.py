@@ -1,0 +1,58 @@
+"""kube-scheduler, and the eviction controller inside kube-controller-manager."""
+
+from dra_api.kinds import Json
+from dra_conformance.host.launch import CLIENT_QPS, Launch, serving, write_config
+from dra_conformance.host.site import Site
+from dra_conformance.model import flavors
+from dra_conformance.model.cluster import SetupError
+from dra_conformance.targets.base import Target
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+class Upstream(Target):
+    name = "upstream"
+
+    def launches(self, site: Site) -> dict[str, Launch]:
+        return {"kube-scheduler": _scheduler(site)}
+
+
+def _scheduler(site: Site) -> Launch:
+    name = "kube-scheduler"
+    binary, wanted = site.binary(name, site.flavor.scheduler)
+    profile: Json = {"schedulerName": DEFAULT_SCHEDULER}
+    if arguments := _plugin_arguments(site.flavor.scheduling, wanted):
+        profile["pluginConfig"] = [{"name": "DynamicResources", "args": arguments}]
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {
+            "kubeconfig": str(site.kubeconfig(name)),
+            "qps": CLIENT_QPS,
+            "burst": 2 * CLIENT_QPS,
+        },
+        "leaderElection": {"leaderElect": False},
+        "podInitialBackoffSeconds": 1,
+        "podMaxBackoffSeconds": 1,
+        "profiles": [profile],
+    }
+    command = [
+        str(binary),
+        *serving(site, name, wanted),
+        "--authorization-always-allow-paths=",
+        f"--config={write_config(site.folder, name, config)}",
+    ]
+    return Launch(command, wanted)
+
+
+def _plugin_arguments(scheduling: flavors.Scheduling, wanted: flavors.Wanted) -> Json:
+    arguments = {}
+    for name, seconds, since in (
+        ("filterTimeout", scheduling.filter_timeout_seconds, 34),
+        ("bindingTimeout", scheduling.binding_timeout_seconds, 35),
+    ):
+        if seconds is not None:
+            if wanted.version.minor < since:
+                raise SetupError(f"kube-scheduler {wanted.kubernetes} has no {name}; it came with 1.{since}")
+            arguments[name] = f"{seconds:f}s"
+    return arguments
