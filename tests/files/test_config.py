@@ -59,6 +59,9 @@ def test_encodings_and_line_ends(load, text, newline, encoding):
         CLEAN + "version: 1\n",
         "{version: 1, pools: [{name: a, deviceCount: 2.0}], gates: {X: y}, root: /r}",
         CLEAN.replace("- name: a", "- <<: {name: a, deviceCount: 9}"),
+        json.dumps(AS_JSON).replace('"a"', "a"),
+        json.dumps(AS_JSON).replace("}]", "},]"),
+        json.dumps(AS_JSON).encode() + b" # caf\xe9",
     ],
 )
 def test_other_spellings(load, content):
@@ -77,6 +80,21 @@ def test_other_spellings(load, content):
 )
 def test_scalars_mean_what_they_mean_to_kubectl(load, text, value):
     assert load(f"version: 1\nextra: {text}").extra == value
+
+
+def test_accents_and_a_written_replacement_character_are_kept(load):
+    assert load("version: 1\nextra: caf\xe9 \ufffd # ".encode() + b"\xe9").extra == "caf\xe9 \ufffd"
+
+
+def nested(depth, inside=""):
+    return "[" * depth + inside + "]" * depth
+
+
+@pytest.mark.parametrize("text", ["version: 1\nextra: %s", '{"version": 1, "extra": %s}'])
+def test_nesting_is_accepted_up_to_the_limit(load, text):
+    assert load(text % nested(99)).extra == json.loads(nested(99))
+    with pytest.raises(InputError, match="nested deeper than the limit of 100"):
+        load(text % nested(100))
 
 
 BOMB = "version: 1\nextra:\n- &a0 [x]\n" + "".join(f"- &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
@@ -115,6 +133,18 @@ BOMB = "version: 1\nextra:\n- &a0 [x]\n" + "".join(f"- &a{n + 1} [{f'*a{n},' * 9
         ),
         ('{"version": 1,\n"mode": "fast",\n"mode": "careful"}', ":3: mode: given twice"),
         ('{"version": 1,\n"pools": [', ":2: not valid JSON"),
+        ('{"version": 1}\n]', ":2: not valid JSON"),
+        ('{"version": 1, "extra": {"a": 1,\n"a": 2, "b": "\\u003a"}}', ":2: extra.a: given twice"),
+        ('{"version": 1, "extra": {"a": 1,\n"\\u0061": 2}}', ":2: extra.a: given twice"),
+        ("version: 1\nextra:\n  <<: {a: 0}\n  a: 1\n  a: 2", ":5: extra.a: given twice"),
+        ("version: 1\nextra:\n  a: 1\n  <<: {a: 0}\n  a: 2", ":5: extra.a: given twice"),
+        (b"version: 1 # \xe9\nextra: caf\xe9", ":2: a value here is not valid Unicode"),
+        (b"version: 1\nextra: {'caf\xe9': 1}", ":2: a value here is not valid Unicode"),
+        (b"version: 1\nextra: |\n  # caf\xe9", ":2: a value here is not valid Unicode"),
+        (b'{"version": 1,\n"extra": "caf\xe9"}', ":2: a value here is not valid Unicode"),
+        pytest.param("extra:\n" + "- " * 100_000, ":2: nested deeper", id="deep-block-yaml"),
+        pytest.param(f"a: &a {nested(60)}\nb: {nested(60, '*a')}", ":2: nested deeper", id="deep-by-alias"),
+        pytest.param(f"a: &a [{'1,' * 99_999}]\nb: [{'*a,' * 501}]", ":2: aliases expand", id="many-aliases"),
         pytest.param(BOMB, ":9: aliases expand past the limit", id="bomb"),
         pytest.param("extra: " + "[" * 100_000, ":1: nested deeper than the limit of 100", id="deep-yaml"),
         pytest.param('{"extra":\n' + "[" * 100 + "]" * 100 + "}", ":2: nested deeper", id="deep-json"),

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+from kubernetes.client import V1Container, V1NodeSpec, V1PodSpec
 
 from dra_api.conversion import convert
 from dra_api.errors import InputError
-from dra_api.manifests import read_manifests
+from dra_api.manifests import core_schema, read_manifests
 from dra_api.quantity import parse_quantity
 
 SAMPLE = Path(__file__).parent / "samples" / "cluster.yaml"
@@ -124,6 +125,13 @@ def test_what_a_server_adds_is_accepted(read, clean):
     assert found.pods[0]["spec"]["resourceClaims"] == POD["spec"]["resourceClaims"]
 
 
+def test_the_field_lists_have_all_that_the_kubernetes_package_knows():
+    schemas = core_schema._schemas()
+    ours = {V1PodSpec: schemas["Pod"][1], V1Container: schemas["Pod"][2], V1NodeSpec: schemas["Node"][1]}
+    for model, schema in ours.items():
+        assert set(model.attribute_map.values()) - set(schema.__struct_fields__) == set()
+
+
 def test_the_namespace_is_only_a_default(read):
     assert read(FORMS["no namespace"], namespace="team").claims[0].metadata.key == "team/training"
     assert read(TEXT, namespace="team").claims[0].metadata.key == "default/training"
@@ -212,3 +220,30 @@ def test_the_line_is_found_inside_a_list(read, form, mistake):
 def test_two_different_objects_of_one_name_are_refused(read):
     with pytest.raises(InputError, match=r":131: ResourceClaim default/training differs from .*:32"):
         read(TEXT + "---\n" + TEXT.replace("count: 2", "count: 3"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"apiVersion": "v1", "kind": "List", "items": [],\n"items": [%s]}', ":2: items: given twice"),
+        ('{"apiVersion": "v1", "kind": "List", "items": [%s],\n"items": []}', ":2: items: given twice"),
+        (
+            '{"apiVersion": "v1", "kind": "Pod",\n"apiVersion": "v2", "kind": "Job", "spec": %s}',
+            "given twice",
+        ),
+        (
+            '{"apiVersion": "v1", "kind": "List", "items": [%s,\n' + "[" * 99 + "]" * 99 + "]}",
+            ":2: nested deeper than the limit of 100",
+        ),
+    ],
+    ids=["items after none", "none after items", "kind among others", "deep item"],
+)
+def test_a_json_list_is_checked_outside_and_inside_its_items(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text % json.dumps(NODE))
+
+
+def test_a_dump_of_ten_thousand_nodes_is_within_the_limits(read):
+    items = [each | {"metadata": {"name": f"n{n}"}} for n in range(10_000) for each in (NODE, SLICE)]
+    found = read(json.dumps(AS_LIST | {"items": items}))
+    assert (len(found.nodes), len(found.slices)) == (10_000, 10_000)

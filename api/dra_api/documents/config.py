@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from dra_api.documents.document import Document, read_documents
+from dra_api.documents.limits import MAX_CONFIG_BYTES
 from dra_api.documents.shape import build
 from dra_api.documents.source import Source, Steps
 from dra_api.errors import InputError
 
 T = TypeVar("T")
-
-MAX_CONFIG_BYTES = 64 * 2**20
 
 
 def load_config(path: Path, type: type[T]) -> T:
@@ -21,6 +20,11 @@ def load_config(path: Path, type: type[T]) -> T:
 def config_error(path: Path, steps: Steps, message: str) -> InputError:
     """For a fault found after loading: an error with the line of a field, such as `("pools", 0, "name")`."""
     return _only_document(path).error(steps, message)
+
+
+def check_limits(path: Path) -> None:
+    """For a config that another library reads."""
+    list(read_documents(Source.from_path(path, MAX_CONFIG_BYTES)))
 
 
 def _only_document(path: Path) -> Document:

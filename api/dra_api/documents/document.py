@@ -4,27 +4,27 @@ import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import msgspec
 
-from dra_api.documents.json_reader import json_line, parse_item, parse_json
+from dra_api.documents.json_reader import containers, json_line, parse_json, parse_json_outline
+from dra_api.documents.limits import MAX_DEPTH, TOO_DEEP, depth_of
 from dra_api.documents.shape import Hint, Mismatch, conform
-from dra_api.documents.source import Source, Steps
+from dra_api.documents.source import NOT_UNICODE, UNDECODABLE, Source, Steps
+from dra_api.documents.yaml_reader import is_yaml, parse_yaml, yaml_line
 from dra_api.errors import InputError
 
-_LOOKS_LIKE_JSON = re.compile(rb"\s*[{\[]")
+_STARTS_AS_JSON = re.compile(rb'\s*[{\[][\s{\[]*["\]}]')
 _PLAIN_KEY = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
-# Past this size, a second try as YAML would keep the user waiting for the same syntax error.
-_MAX_FLOW_YAML_BYTES = 8 * 2**20
 
 
 @dataclasses.dataclass(frozen=True)
 class Document:
     value: Any
     source: Source
-    find_line: Callable[[Source, int, Steps], int]
-    number: int
+    find_line: Callable[[Steps], int]
     repeated_keys: Sequence[Steps] = ()
     root: Steps = ()
     """Where `value` lies, if it is only a part of the document."""
@@ -34,9 +34,20 @@ class Document:
         for step in steps:
             value = value[step]
         repeated = [each[len(steps) :] for each in self.repeated_keys if each[: len(steps)] == steps]
-        if isinstance(value, msgspec.Raw):
-            value, repeated = parse_item(value)
-        return dataclasses.replace(self, value=value, repeated_keys=repeated, root=self.root + steps)
+        part = Document(value, self.source, self.find_line, repeated, self.root + steps)
+        if not isinstance(value, msgspec.Raw):
+            return part
+        try:
+            [(value, repeated)] = parse_json(bytes(value))
+        except (ValueError, RecursionError) as error:
+            raise self.error(steps, f"cannot be read: {error}") from error
+        return dataclasses.replace(part, value=value, repeated_keys=repeated).within_depth()
+
+    def within_depth(self) -> Self:
+        if depth_of(self.value) > (room := MAX_DEPTH - len(self.root)):
+            steps = next(steps for steps, _ in containers(self.value) if len(steps) == room)
+            raise InputError(f"{self.place(steps)}: {TOO_DEEP}")
+        return self
 
     def conformed(self, type: Any, *, subject: str = "", hint: Hint | None = None) -> Any:
         """The value without its null fields, once it is known to fit `type` with no field left over."""
@@ -44,26 +55,25 @@ class Document:
         try:
             return conform(self.value, type, hint)
         except Mismatch as mismatch:
-            raise self.error(mismatch.steps, mismatch.message, subject) from None
+            steps, message = mismatch.args
+            raise self.error(steps, message, subject) from None
 
-    def checked(self, strict_type: Any, *, subject: str = "", hint: Hint | None = None) -> dict[str, Any]:
+    def checked(self, strict_type: Any, *, subject: str = "", hint: Hint | None = None) -> Any:
         """Like `conformed`, but fast, for a struct that refuses unknown fields at every level by itself."""
         self.refuse_repeated_keys(subject)
-        value: dict[str, Any] = self.value
         try:
-            msgspec.convert(value, strict_type)
+            msgspec.convert(self.value, strict_type)
         except msgspec.ValidationError:
-            value = self.conformed(strict_type, subject=subject, hint=hint)
-        return value
+            return self.conformed(strict_type, subject=subject, hint=hint)
+        return self.value
 
     def refuse_repeated_keys(self, subject: str = "") -> None:
+        message = "given twice with different values; remove one, or add a missing ---"
         for steps in self.repeated_keys:
-            raise self.error(
-                steps, "given twice with different values; remove one, or add a missing ---", subject
-            )
+            raise self.error(steps, message, subject)
 
     def place(self, steps: Steps = ()) -> str:
-        return f"{self.source.name}:{self.find_line(self.source, self.number, self.root + steps)}"
+        return f"{self.source.name}:{self.find_line(self.root + steps)}"
 
     def error(self, steps: Steps, message: str, subject: str = "") -> InputError:
         return InputError(": ".join(filter(None, (self.place(steps), subject, _dotted(steps), message))))
@@ -71,32 +81,30 @@ class Document:
 
 def read_documents(source: Source, *, lazy_items: bool = False) -> Iterator[Document]:
     """The documents that are not empty. With `lazy_items`, reach a list's `items` only through `part`."""
-    json_error = None
-    if _LOOKS_LIKE_JSON.match(source.data):
-        try:
-            values = parse_json(source, lazy_items=lazy_items)
-        except json.JSONDecodeError as error:
-            json_error = source.error(error.lineno, f"not valid JSON: {error.msg} (column {error.colno})")
-            if len(source.data) > _MAX_FLOW_YAML_BYTES and b"\n---" not in source.data:
-                raise json_error from error
-        except RecursionError as error:
-            raise source.too_deep(1) from error
-        except ValueError:
-            pass
-        else:
-            for number, (value, repeated) in enumerate(values):
-                yield Document(value, source, json_line, number, repeated)
-            return
-    from dra_api.documents.yaml_reader import parse_yaml, yaml_line  # JSON need not wait for this import.
-
-    try:
+    if values := _json_values(source, lazy_items):
+        for number, (value, repeated) in enumerate(values):
+            yield Document(value, source, partial(json_line, source.data, number), repeated).within_depth()
+    else:
         for number, (value, repeated) in enumerate(parse_yaml(source)):
             if value is not None:
-                yield Document(value, source, yaml_line, number, repeated)
-    except InputError:
-        if json_error and re.match(rb'[\s{\[]*"', source.data) and b"\n---" not in source.data:
-            raise json_error from None
-        raise
+                yield Document(value, source, partial(yaml_line, source, number), repeated)
+
+
+def _json_values(source: Source, lazy_items: bool) -> list[tuple[Any, list[Steps]]]:
+    """Nothing for YAML, which may start as JSON does."""
+    if not _STARTS_AS_JSON.match(source.data) or b"\n---" in source.data:
+        return []
+    try:
+        values = parse_json_outline(source.data) if lazy_items else parse_json(source.data)
+    except RecursionError as error:
+        raise source.error(1, TOO_DEEP) from error
+    except ValueError as error:
+        if isinstance(error, json.JSONDecodeError) and not is_yaml(source):
+            raise source.error(error.lineno, f"not valid JSON: {error.msg} (column {error.colno})") from error
+        return []
+    if (offset := source.data.find(UNDECODABLE.encode())) >= 0:
+        raise source.error(source.line_at(offset), NOT_UNICODE)
+    return values
 
 
 def _dotted(steps: Steps) -> str:

@@ -1,16 +1,21 @@
-"""Finds where a value departs from a msgspec type, and says so in the words of the file."""
+"""Finds where a value departs from a msgspec type, and says so in the words of the file.
+
+`msgspec.convert` judges each value. Its own message would not do: it leaves out the keys of mappings, and
+has no place at all for an error from `__post_init__`.
+"""
 
 import difflib
 import enum
 import json
+import re
 import types
-import typing
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import PurePath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
+from msgspec.inspect import CollectionType, DictType, StructType, type_info
 
 from dra_api.documents.source import Steps
 from dra_api.errors import DraError
@@ -18,22 +23,13 @@ from dra_api.errors import DraError
 Hint = Callable[[type, str], str | None]
 """Given a struct and a field that it lacks, a better explanation than "unknown field", if there is one."""
 
-_WORDS = {
-    "`str`": "text",
-    "`int`": "a whole number",
-    "`float`": "a number",
-    "`bool`": "true or false",
-    "`object`": "a mapping",
-    "`array`": "a list",
-    "`null`": "nothing",
-}
+_info = cache(type_info)
+_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
+_WORDS |= {"object": "a mapping", "array": "a list", "null": "nothing"}
 
 
 class Mismatch(Exception):
-    def __init__(self, steps: Steps, message: str) -> None:
-        super().__init__(steps, message)
-        self.steps = steps
-        self.message = message
+    """Its arguments are the steps and the message."""
 
 
 def build(value: Any, annotation: Any) -> Any:
@@ -43,14 +39,16 @@ def build(value: Any, annotation: Any) -> Any:
 
 def conform(value: Any, annotation: Any, hint: Hint | None = None, steps: Steps = ()) -> Any:
     """`value` without null fields, which Kubernetes reads as absent. Raises Mismatch at a fault."""
-    shape = _shape_for(value, annotation)
-    arguments = typing.get_args(shape)
-    if isinstance(value, dict) and _is_struct(shape):
-        value = _conform_struct(value, shape, hint, steps)
-    elif isinstance(value, dict) and len(arguments) == 2 and _is_mapping(shape):
-        value = {key: conform(each, arguments[1], hint, (*steps, key)) for key, each in value.items()}
-    elif isinstance(value, list) and _is_sequence(shape):
-        value = [conform(each, arguments[0], hint, (*steps, index)) for index, each in enumerate(value)]
+    for member in _members(annotation):
+        inner = get_args(member) or (Any, Any)
+        match value, _info(member):
+            case dict(), StructType(cls=struct, tag_field=field, tag=tag) if value.get(field, tag) == tag:
+                value = _conform_struct(value, struct, hint, steps)
+                break
+            case dict(), DictType():
+                value = {key: conform(each, inner[1], hint, (*steps, key)) for key, each in value.items()}
+            case list(), CollectionType():
+                value = [conform(each, inner[0], hint, (*steps, index)) for index, each in enumerate(value)]
     try:
         build(value, annotation)
     except (msgspec.ValidationError, DraError) as error:
@@ -60,10 +58,9 @@ def conform(value: Any, annotation: Any, hint: Hint | None = None, steps: Steps 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
-    return (
-        f"did you mean {by_lower[close[0]]}?" if close else f"expected one of {', '.join(by_lower.values())}"
-    )
+    for close in difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7):
+        return f"did you mean {by_lower[close]}?"
+    return f"expected one of {', '.join(by_lower.values())}"
 
 
 def _conform_struct(value: dict[str, Any], struct: Any, hint: Hint | None, steps: Steps) -> dict[str, Any]:
@@ -78,7 +75,7 @@ def _conform_struct(value: dict[str, Any], struct: Any, hint: Hint | None, steps
             raise Mismatch((*steps, key), message)
     result = {tag_field: value[tag_field]} if tag_field in value else {}
     for key, field in fields.items():
-        if value.get(key) is not None or (key in value and _allows_none(field.type)):
+        if value.get(key) is not None or (key in value and {Any, type(None)} & set(_members(field.type))):
             result[key] = conform(value[key], field.type, hint, (*steps, key))
         elif field.required:
             raise Mismatch((*steps, key), "required, but missing")
@@ -96,32 +93,19 @@ def _explain(value: Any, annotation: Any, problem: str) -> str:
         return f"expected {description}, got {shown}"
     if not problem.startswith("Expected `"):
         return problem
-    problem = problem.replace(" | null`", "`").replace(" | ", "` or `")
-    for name, word in _WORDS.items():
-        problem = problem.replace(name, word)
-    expected, got, _ = problem.replace("Expected", "expected", 1).partition(", got ")
+    problem = "e" + problem[1:].replace(" | null`", "`").replace(" | ", "` or `")
+    problem = re.sub(r"`(\w+)`", lambda name: _WORDS.get(name[1], name[0]), problem)
+    expected, got, _ = problem.partition(", got ")
     if got and shown and value is not None:
         return f"{expected}, got {shown}" + ("; put it in quotes" if str in members else "")
-    return problem.replace("Expected", "expected", 1)
-
-
-def _shape_for(value: Any, annotation: Any) -> Any:
-    """The member of a union that `value` is meant to be."""
-    for member in _members(annotation):
-        if isinstance(value, dict) and _is_struct(member):
-            config = member.__struct_config__
-            if config.tag_field is None or value.get(config.tag_field, config.tag) == config.tag:
-                return member
-        elif _is_mapping(member) if isinstance(value, dict) else _is_sequence(member):
-            return member
-    return Any
+    return problem
 
 
 def _members(annotation: Any) -> list[Any]:
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _members(arguments[0])
-    if origin in (typing.Union, types.UnionType):
+    if origin in (Union, types.UnionType):
         return [member for argument in arguments for member in _members(argument)]
     return [annotation]
 
@@ -129,33 +113,13 @@ def _members(annotation: Any) -> list[Any]:
 def _description(annotation: Any) -> str | None:
     if isinstance(annotation, msgspec.Meta):
         return annotation.description
-    return next(filter(None, map(_description, typing.get_args(annotation))), None)
+    return next(filter(None, map(_description, get_args(annotation))), None)
 
 
 def _choices(member: Any) -> tuple[Any, ...]:
-    if isinstance(member, enum.EnumMeta):
-        return tuple(each.value for each in typing.cast(Any, member))
-    return typing.get_args(member) if typing.get_origin(member) is Literal else ()
-
-
-def _allows_none(annotation: Any) -> bool:
-    return any(member in (Any, type(None)) for member in _members(annotation))
-
-
-def _is_struct(shape: Any) -> bool:
-    return isinstance(shape, type) and issubclass(shape, msgspec.Struct)
-
-
-def _is_mapping(shape: Any) -> bool:
-    origin = typing.get_origin(shape)
-    return isinstance(origin, type) and issubclass(origin, Mapping)
-
-
-def _is_sequence(shape: Any) -> bool:
-    origin, arguments = typing.get_origin(shape), typing.get_args(shape)
-    if origin is tuple:
-        return arguments[1:] == (...,)
-    return isinstance(origin, type) and len(arguments) == 1
+    if isinstance(member, type) and issubclass(member, enum.Enum):
+        return tuple(each.value for each in member)
+    return get_args(member) if get_origin(member) is Literal else ()
 
 
 @cache

@@ -1,24 +1,22 @@
-"""The text of one input, whatever it was saved as, and the limits that every input is held to."""
+"""The text of one input, whatever it was saved as."""
 
 import codecs
 import dataclasses
 import json
-import re
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from dra_api.documents.limits import MAX_BYTES
 from dra_api.errors import InputError
-
-MAX_BYTES = 4 * 2**30
-MAX_DEPTH = 100
-MAX_VALUES_PER_ALIAS = 100_000
-MAX_ALIASED_VALUES = 50_000_000
 
 Steps = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
-_CHUNK_BYTES = 2**20
-_BOM_INSIDE = re.compile(rb"(?m)^\xef\xbb\xbf")
+UNDECODABLE = "\ufdd0"
+"""Stands for bytes that are not text, which only a comment may hold. Unicode reserves it for such uses."""
+NOT_UNICODE = "a value here is not valid Unicode, and may be Latin-1; save the file as UTF-8"
+
+codecs.register_error(__name__, lambda error: (UNDECODABLE, error.end))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,8 +28,7 @@ class Source:
     @classmethod
     def from_path(cls, path: Path, max_bytes: int = MAX_BYTES) -> Self:
         try:
-            if path.stat().st_size > max_bytes:
-                raise _too_large(str(path), max_bytes)
+            _check_size(str(path), path.stat().st_size, max_bytes)
             with path.open("rb") as stream:
                 return cls.from_stream(str(path), stream, max_bytes)
         except OSError as error:
@@ -39,34 +36,24 @@ class Source:
 
     @classmethod
     def from_stream(cls, name: str, stream: BinaryIO, max_bytes: int = MAX_BYTES) -> Self:
-        chunks, size = [], 0
-        while chunk := stream.read(_CHUNK_BYTES):
-            if not size and b"\0" * 8 in chunk:
-                raise InputError(f"{name} is not a text file; give YAML or JSON")
-            size += len(chunk)
-            if size > max_bytes:
-                raise _too_large(name, max_bytes)
-            chunks.append(chunk)
-        data = b"".join(chunks)
-        chunks.clear()
-        return cls(name, _as_utf8(data))
+        data = bytearray(stream.read(2**20))
+        if b"\0" * 8 in data:
+            raise InputError(f"{name} is not a text file; give YAML or JSON")
+        while len(data) <= max_bytes and (chunk := stream.read(2**20)):
+            data += chunk
+        _check_size(name, len(data), max_bytes)
+        text = data.decode(json.detect_encoding(data), errors=__name__)
+        data.clear()
+        # Files that were joined with `cat` keep their marks.
+        return cls(name, text.lstrip("\ufeff").replace("\n\ufeff", "\n").encode())
 
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.name}:{line}: {message}")
 
-    def too_deep(self, line: int) -> InputError:
-        return self.error(line, f"nested deeper than the limit of {MAX_DEPTH} levels; flatten it")
+    def line_at(self, offset: int) -> int:
+        return self.data.count(b"\n", 0, offset) + 1
 
 
-def _too_large(name: str, max_bytes: int) -> InputError:
-    return InputError(f"{name} is larger than the limit of {max_bytes // 2**20:,} MiB; split it")
-
-
-def _as_utf8(data: bytes) -> bytes:
-    encoding = json.detect_encoding(data)
-    if encoding == "utf-8" and data.isascii():
-        return data
-    # Like kubectl, replace what cannot be decoded: it is nearly always an accent in a comment.
-    data = data.decode(encoding, errors="replace").encode()
-    # Files that were joined with `cat` keep their marks.
-    return _BOM_INSIDE.sub(b"", data) if codecs.BOM_UTF8 in data else data
+def _check_size(name: str, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise InputError(f"{name} is larger than the limit of {max_bytes // 2**20:,} MiB; split it")

@@ -1,38 +1,20 @@
 """Builds JSON values from libyaml's events.
 
-PyYAML's own loader recurses without bound, expands aliases without bound and reads scalars differently
-from kubectl, so only its parser is used.
+PyYAML's composer recurses in C without bound, and its nodes take several times the memory of their values.
 """
 
-import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
-from dra_api.documents.source import MAX_ALIASED_VALUES, MAX_DEPTH, MAX_VALUES_PER_ALIAS, Source, Steps
-from dra_api.documents.yaml_scalars import as_key, resolve
-from dra_api.errors import InputError
+from dra_api.documents.limits import MAX_ALIASED_VALUES, MAX_DEPTH, MAX_VALUES_PER_ALIAS, TOO_DEEP, depth_of
+from dra_api.documents.source import NOT_UNICODE, UNDECODABLE, Source, Steps
+from dra_api.documents.yaml_scalars import resolve
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _RESOLVED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "float", "int", "null")}
-_MERGE = "<<"
 _TEMPLATE_HINT = "if this is a Helm template, render it first with `helm template`"
-
-
-@dataclasses.dataclass(slots=True)
-class _Node:
-    value: Any
-    anchor: str | None = None
-    size: int = 1
-    height: int = 0
-    key: str | None = None
-    """In a mapping that is being built, the key whose value comes next."""
-    merged: frozenset[str] = frozenset()
-
-    @property
-    def next_step(self) -> str | int:
-        return len(self.value) if isinstance(self.value, list) else self.key or ""
 
 
 def parse_yaml(source: Source) -> Iterator[tuple[Any, list[Steps]]]:
@@ -40,135 +22,124 @@ def parse_yaml(source: Source) -> Iterator[tuple[Any, list[Steps]]]:
     try:
         yield from _Builder(source).documents()
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(source, error) from error
+        raise source.error(*_syntax_fault(source, error)) from error
     except yaml.reader.ReaderError as error:
-        line = source.data.count(b"\n", 0, error.position) + 1
-        raise source.error(line, f"not YAML or JSON: {error.reason}") from error
+        raise source.error(source.line_at(error.position), f"not YAML or JSON: {error.reason}") from error
+
+
+def is_yaml(source: Source) -> bool:
+    """Checks the syntax alone, which is many times quicker than building the values."""
+    try:
+        return bool(yaml.CBaseLoader(source.data).raw_parse())
+    except yaml.YAMLError:
+        return False
 
 
 def yaml_line(source: Source, number: int, steps: Steps) -> int:
     """The line of a value in a document, or of the nearest value around it that is written out."""
     builder = _Builder(source, sought=steps)
-    for index, _ in enumerate(builder.documents()):
-        if index == number:
-            break
+    next(itertools.islice(builder.documents(), number, None))
     return builder.sought_line
 
 
 class _Builder:
-    def __init__(self, source: Source, sought: Steps | None = None) -> None:
+    def __init__(self, source: Source, sought: Steps = ()) -> None:
         self.sought_line = 1
         self._sought = sought
         self._source = source
-        self._open: list[_Node] = []
-        self._anchors: dict[str, _Node] = {}
+        self._next: Any = yaml.CBaseLoader(source.data).get_event
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        """Each with its number of values and its depth."""
         self._repeated: list[Steps] = []
-        self._aliased_values = 0
+        self._values = self._aliased_values = 0
 
     def documents(self) -> Iterator[tuple[Any, list[Steps]]]:
-        for event in iter(_Parser(self._source.data).get_event, None):
-            kind = type(event)
-            if self._sought is not None and isinstance(event, yaml.NodeEvent):
-                self._note_line(event)
-            if kind is yaml.ScalarEvent:
-                node = _Node(self._scalar(event), event.anchor)
-            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-                self._check_depth(1, event)
-                self._open.append(_Node({} if kind is yaml.MappingStartEvent else [], event.anchor, height=1))
-                continue
-            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-                node = self._open.pop()
-            elif kind is yaml.AliasEvent:
-                node = self._aliased(event)
-            else:
-                continue
-            if node.anchor:
-                self._anchors[node.anchor] = node
-            if self._open:
-                self._add(node, event)
-            else:
-                yield node.value, self._repeated
+        for event in iter(self._next, None):
+            if isinstance(event, yaml.NodeEvent):
                 self._anchors, self._repeated = {}, []
+                yield self._value(event, (), event), self._repeated
+
+    def _value(self, event: Any, steps: Steps, label: Any = None) -> Any:
+        """`label` is the event whose line stands for the value: in a mapping, its key."""
+        if label and steps == self._sought[: len(steps)]:
+            self.sought_line = label.start_mark.line + 1
+        if type(event) is yaml.AliasEvent:
+            return self._aliased(event, steps)
+        before, self._values = self._values, self._values + 1
+        if type(event) is yaml.ScalarEvent:
+            value = self._scalar(event)
+        elif len(steps) >= MAX_DEPTH:
+            raise self._error(event, TOO_DEEP)
+        elif type(event) is yaml.MappingStartEvent:
+            value = self._mapping(steps)
+        else:
+            value = []
+            while type(item := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._value(item, (*steps, len(value)), item))
+        if event.anchor:
+            size = self._values - before
+            self._anchors[event.anchor] = value, size, depth_of(value) if size <= MAX_VALUES_PER_ALIAS else 0
+        return value
 
     def _scalar(self, event: Any) -> Any:
-        if event.tag in _RESOLVED_TAGS or not (event.style or event.tag):
-            try:
-                return resolve(event.value)
-            except ValueError as error:
-                raise self._error(event, str(error)) from error
-        return event.value
+        if UNDECODABLE in event.value:
+            raise self._error(event, NOT_UNICODE)
+        try:
+            is_plain = event.tag in _RESOLVED_TAGS or not (event.style or event.tag)
+            return resolve(event.value) if is_plain else event.value
+        except ValueError as error:
+            raise self._error(event, str(error)) from error
 
-    def _aliased(self, event: Any) -> _Node:
-        node = self._anchors.get(event.anchor)
-        if node is None:
-            raise self._error(event, f"*{event.anchor} names no finished anchor above it in this document")
-        self._aliased_values += node.size
-        if node.size > MAX_VALUES_PER_ALIAS or self._aliased_values > MAX_ALIASED_VALUES:
-            limits = f"{MAX_VALUES_PER_ALIAS:,} values each and {MAX_ALIASED_VALUES:,} in all"
-            raise self._error(event, f"aliases expand past the limit of {limits}; use fewer")
-        self._check_depth(node.height, event)
-        return node
+    def _mapping(self, steps: Steps) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        written: dict[str, Any] = {}
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            key = self._key(event, steps)
+            value = self._value(self._next(), (*steps, key), event)
+            if key != "<<":
+                if written.setdefault(key, value) != value:
+                    self._repeated.append((*steps, key))
+                result[key] = value
+                continue
+            for merged in reversed(value) if isinstance(value, list) else [value]:
+                if not isinstance(merged, dict):
+                    raise self._error(event, "<< takes a mapping or a list of mappings")
+                result |= merged  # As in kubectl, a merge also overrides the keys above it.
+        return result
 
-    def _add(self, node: _Node, event: Any) -> None:
-        parent = self._open[-1]
-        parent.size += node.size
-        if node.height >= parent.height:
-            parent.height = node.height + 1
-        if type(parent.value) is list:
-            parent.value.append(node.value)
-        elif parent.key is None:
-            parent.key = node.value if type(node.value) is str else self._key(node, event)
-        else:
-            if parent.key == _MERGE:
-                self._merge(parent, node.value, event)
-            else:
-                if parent.key in parent.value:
-                    self._overwriting(parent, node.value)
-                parent.value[parent.key] = node.value
-            parent.key = None
-
-    def _key(self, node: _Node, event: Any) -> str:
-        if node.value is None:
+    def _key(self, event: Any, steps: Steps) -> str:
+        key = self._value(event, (*steps, ""))
+        if type(key) is str:
+            return key
+        if key is None:
             raise self._error(
                 event, 'an unquoted null cannot be a key, and kubectl refuses it; write "null":'
             )
-        if node.height:
+        if isinstance(key, dict | list):
             raise self._error(event, f"a key must be plain text; {_TEMPLATE_HINT}")
-        return as_key(node.value)
+        return str(key).lower()
 
-    def _overwriting(self, parent: _Node, value: Any) -> None:
-        if parent.key not in parent.merged and parent.value[parent.key] != value:
-            self._repeated.append(tuple(each.next_step for each in self._open))
+    def _aliased(self, event: Any, steps: Steps) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._error(event, f"*{event.anchor} names no finished anchor above it in this document")
+        value, size, depth = self._anchors[event.anchor]
+        self._values += size
+        self._aliased_values += size
+        if size > MAX_VALUES_PER_ALIAS or self._aliased_values > MAX_ALIASED_VALUES:
+            limits = f"{MAX_VALUES_PER_ALIAS:,} values each and {MAX_ALIASED_VALUES:,} in all"
+            raise self._error(event, f"aliases expand past the limit of {limits}; use fewer")
+        if len(steps) + depth > MAX_DEPTH:
+            raise self._error(event, TOO_DEEP)
+        return value
 
-    def _merge(self, parent: _Node, value: Any, event: Any) -> None:
-        # As in kubectl, a merge also overrides the keys above it.
-        for mapping in reversed(value) if isinstance(value, list) else [value]:
-            if not isinstance(mapping, dict):
-                raise self._error(event, "<< takes a mapping or a list of mappings")
-            parent.value.update(mapping)
-            parent.merged = parent.merged.union(mapping)
-
-    def _note_line(self, event: Any) -> None:
-        steps = [each.next_step for each in self._open]
-        if self._open and isinstance(self._open[-1].value, dict):
-            if self._open[-1].key is not None or not isinstance(event, yaml.ScalarEvent):
-                return
-            steps[-1] = as_key(self._scalar(event))
-        if self._sought is not None and tuple(steps) == self._sought[: len(steps)]:
-            self.sought_line = event.start_mark.line + 1
-
-    def _check_depth(self, height: int, event: Any) -> None:
-        if len(self._open) + height > MAX_DEPTH:
-            raise self._source.too_deep(event.start_mark.line + 1)
-
-    def _error(self, event: Any, message: str) -> InputError:
+    def _error(self, event: Any, message: str) -> Exception:
         return self._source.error(event.start_mark.line + 1, message)
 
 
-def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> InputError:
+def _syntax_fault(source: Source, error: yaml.MarkedYAMLError) -> tuple[int, str]:
     index = error.problem_mark.line if error.problem_mark else 0
     if "nesting depth" in str(error.problem):  # A limit in recent libyaml, which scans ahead of us.
-        return source.too_deep(index + 1)
+        return index + 1, TOO_DEEP
     text = b"".join(source.data.split(b"\n", index + 1)[index : index + 1])
     message = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
@@ -177,4 +148,4 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> InputError:
         message += "; indent with spaces, not tabs"
     elif b"{{" in text:
         message += f"; {_TEMPLATE_HINT}"
-    return source.error(index + 1, message)
+    return index + 1, message

@@ -13,7 +13,7 @@ from dra_api.documents import Document
 from dra_api.documents.shape import suggestion
 from dra_api.kinds import REFERENCE_GROUP, RESOURCE_GROUP, Json
 from dra_api.manifests.core_schema import checked_core_object
-from dra_api.manifests.schema import explain_unknown_field, object_schema
+from dra_api.manifests.schema import explain_unknown_field, twin
 
 
 class _Readable(NamedTuple):
@@ -123,7 +123,7 @@ def _read(document: Document, api_version: str, kind: str, namespace: str) -> Fo
     if readable.type is dict:
         obj = checked_core_object(document, kind, subject)
     else:
-        schema = object_schema(readable.type, version)
+        schema = twin(readable.type, version, "apiVersion", "kind")
         obj = document.checked(schema, subject=subject, hint=explain_unknown_field)
     if not name:
         raise document.error(("metadata", "name"), "required, but missing", kind)

@@ -8,7 +8,7 @@ import functools
 import operator
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -68,18 +68,10 @@ _NEWER_FIELDS = {
 }
 _REMOVED_FIELDS = {"controller", "deallocationRequested", "suitableNodes", "parametersRef", "source"}
 
-Fields = dict[str, tuple[Any, bool]]
-"""By the name in files: the type, and whether the field is required."""
-
 
 @functools.cache
-def object_schema(struct: type, version: str) -> type:
-    """For a whole object, which also says what it is."""
-    return strict_struct(struct.__name__, _fields(struct, version) | optional("apiVersion", "kind"))
-
-
-@functools.cache
-def twin(annotation: Any, version: str) -> Any:
+def twin(annotation: Any, version: str, *also: str) -> Any:
+    """`also` names further fields, which may hold anything."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (typing.Union, types.UnionType):
         if set(typing.get_args(Quantity)) <= set(arguments):
@@ -91,33 +83,32 @@ def twin(annotation: Any, version: str) -> Any:
         return _STRICTER_LEAVES.get(annotation, annotation)
     fields, one_of = _fields(annotation, version), _ONE_OF.get(annotation, ())
     if version in FLAT_VERSIONS and annotation is api.Request:
-        flat = {name: (type_, False) for name, (type_, _) in _fields(api.ExactRequest, version).items()}
         del fields["exactly"]
-        fields, one_of = fields | flat, ("deviceClassName", "firstAvailable")
+        fields, one_of = fields | _fields(api.ExactRequest, version), ("deviceClassName", "firstAvailable")
     elif version in FLAT_VERSIONS and annotation is api.Device:
-        name = fields.pop("name")
         if version == "v1alpha3":
-            fields["capacity"] = dict[str, twin(Quantity, version)], False  # type: ignore[misc]
-        fields = {"name": name, "basic": (strict_struct("BasicDevice", fields), False)}
+            fields["capacity"] = twin(dict[str, Quantity], version)
+        fields = {"name": fields.pop("name"), "basic": strict("BasicDevice", **fields)}
     elif version in ("v1", "v1beta2") and annotation is api.DeviceFilter:
         del fields["deviceClassName"], fields["selectors"]
-    return strict_struct(annotation.__name__, fields, one_of)
+    required = [field.encode_name for field in msgspec.structs.fields(annotation) if field.required]
+    anything = *also, *_HARMLESS_FIELDS.get(annotation, ())
+    return strict(annotation.__name__, *anything, required=required, one_of=one_of, **fields)
 
 
-def strict_struct(name: str, fields: Fields, one_of: tuple[str, ...] = ()) -> type:
+def strict(
+    title: str, /, *anything: str, required: Collection[str] = (), one_of: tuple[str, ...] = (), **typed: Any
+) -> type:
+    """A struct with these fields and no others."""
+    fields = typed | {name: Any for name in anything if name not in typed}
     return msgspec.defstruct(
-        name,
-        [(key, type_) if required else (key, type_, None) for key, (type_, required) in fields.items()],
+        title,
+        [(name, type_) if name in required else (name, type_, None) for name, type_ in fields.items()],
         namespace={"__post_init__": _exactly_one(one_of)} if one_of else None,
         forbid_unknown_fields=True,
         kw_only=True,
         gc=False,
     )
-
-
-def optional(*names: str) -> Fields:
-    """Fields that may hold anything."""
-    return dict.fromkeys(names, (Any, False))
 
 
 def explain_unknown_field(struct: type, field: str) -> str | None:
@@ -141,12 +132,9 @@ def explain_unknown_field(struct: type, field: str) -> str | None:
     return None
 
 
-def _fields(struct: Any, version: str) -> Fields:
-    stricter = _STRICTER_FIELDS.get(struct, {})
-    return {
-        field.encode_name: (stricter.get(field.encode_name) or twin(field.type, version), field.required)
-        for field in msgspec.structs.fields(struct)
-    } | optional(*_HARMLESS_FIELDS.get(struct, ()))
+def _fields(struct: Any, version: str) -> dict[str, Any]:
+    fields = {field.encode_name: twin(field.type, version) for field in msgspec.structs.fields(struct)}
+    return fields | _STRICTER_FIELDS.get(struct, {})
 
 
 def _exactly_one(names: tuple[str, ...]) -> Callable[[Any], None]:
