@@ -1,49 +1,49 @@
 """A thin client over raw JSON.
 
 The `kubernetes` package supplies kubeconfig loading, credentials and proxies. Its models are
-not used: they drop unknown fields and are too slow for large slices.
+not used: they drop unknown fields and are too slow for large slices. Importing it takes 0.4 s, which
+commands that work offline do not pay.
 """
 
+import itertools
+import random
 import time
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import urlencode, urlsplit
-from urllib.request import getproxies
+from urllib.parse import urlencode
 
 import msgspec
-import tenacity
 import urllib3
 
-from dra_api.direct import DirectPool
-from dra_api.errors import ApiError, InputError, NotFoundError, NotServedError, UnreachableError, api_error
+from dra_api.errors import InputError, NotFoundError, NotServedError, UnreachableError
 from dra_api.kinds import Json, Kind
-from dra_api.resource import Resource
-from dra_api.tls import tls_options
+from dra_api.replies import decode_reply, error_from_status, retry_after
+from dra_api.resource import Query, Resource
 
 if TYPE_CHECKING:
     from kubernetes.client import Configuration
 
 _CONNECT_SECONDS = 10
-_POOL_SIZE = 64
 _CREDENTIALS_SECONDS = 1
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_RETRY_SECONDS = 30
+_READ_ATTEMPTS = 5
+_PASSING_FAULTS = (500, 502, 503, 504)
+# All other repeats are made here, so that each passes `before_attempt`.
+_ONLY_REDIRECTS = urllib3.Retry(None, connect=False, read=False, other=0, redirect=10, retry_after_max=0)
 
-Query = Mapping[str, str | int | None]
+_jitter = random.Random()  # Its own, so that a retry does not disturb a seeded program.
 
 
-def _is_throttled(error: BaseException) -> bool:
-    return isinstance(error, ApiError) and error.status == 429
+class _Served(msgspec.Struct):
+    name: str
+    kind: str
+    namespaced: bool
 
 
-# The server did nothing with a throttled request, so repeating even a write is safe.
-_retry_when_throttled = tenacity.retry(
-    retry=tenacity.retry_if_exception(_is_throttled),
-    wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
-    stop=tenacity.stop_after_delay(30),
-    reraise=True,
-)
+class _Discovery(msgspec.Struct):
+    resources: list[_Served] | None
 
 
 class Client:
@@ -53,8 +53,7 @@ class Client:
         self.configuration = configuration
         self.host: str = configuration.host.rstrip("/")
         self._headers = {"Accept": "application/json", "User-Agent": "dra-conformance", **(headers or {})}
-        self._direct = DirectPool(configuration, connect_seconds=_CONNECT_SECONDS)
-        self._discovered: dict[str, list[Json]] = {}
+        self._discovered: dict[str, list[_Served]] = {}
         self._credentials: tuple[dict[str, str], float] = {}, 0
 
     @classmethod
@@ -62,36 +61,24 @@ class Client:
         cls, path: Path | None = None, context: str | None = None, *, user_agent: str = "dra-conformance"
     ) -> Self:
         """Without a path, read the files that kubectl would. They are never written."""
-        from kubernetes import client, config  # Takes 0.4 s, which commands that work offline do not pay.
+        from dra_api import login
 
-        configuration = client.Configuration()
-        try:
-            config.load_kube_config(str(path) if path else None, context, configuration, persist_config=False)
-        except Exception as error:  # The loader lets through whatever a malformed file causes.
-            cause = "no such file" if path and not path.exists() else " ".join(str(error).split())
-            name = path or "from $KUBECONFIG or ~/.kube/config"
-            raise InputError(f"cannot use kubeconfig {name}: {cause}; check the file and context") from error
-        return cls(configuration, headers={"User-Agent": user_agent})
+        return cls(login.from_kubeconfig(path, context), headers={"User-Agent": user_agent})
 
     @classmethod
     def in_cluster(cls, *, user_agent: str = "dra-conformance") -> Self:
-        from kubernetes import client, config
+        from dra_api import login
 
-        configuration = client.Configuration()
-        try:
-            config.load_incluster_config(configuration)
-        except config.ConfigException as error:
-            raise InputError(f"not running in a pod ({error}); pass --kubeconfig") from error
-        return cls(configuration, headers={"User-Agent": user_agent})
+        return cls(login.in_cluster(), headers={"User-Agent": user_agent})
 
     def with_headers(self, headers: Mapping[str, str]) -> Self:
         """Another client for the same server, for example to impersonate a user."""
         return type(self)(self.configuration, headers=self._headers | dict(headers))
 
     def close(self) -> None:
-        self._direct.clear()
-        if "_pool" in self.__dict__:
-            self._pool.clear()
+        """Drop the idle connections. A later request makes new ones, with the certificates read afresh."""
+        if pool := self.__dict__.pop("_pool", None):
+            pool.clear()
 
     def resource(self, kind: Kind, namespace: str | None = None, *, version: str | None = None) -> Resource:
         """The objects of a kind, through `version` or else the most preferred one that is served."""
@@ -104,15 +91,15 @@ class Client:
         """Server-side apply a manifest of any served kind."""
         group, _, version = obj["apiVersion"].rpartition("/")
         for each in self._discover(obj["apiVersion"]):
-            if each["kind"] == obj["kind"] and "/" not in each["name"]:
-                kind = Kind(obj["kind"], each["name"], group, (version,), each["namespaced"])
+            if each.kind == obj["kind"] and "/" not in each.name:
+                kind = Kind(obj["kind"], each.name, group, (version,), each.namespaced)
                 resource = Resource(self, kind, version, obj["metadata"].get("namespace"), as_served=True)
                 return resource.apply(obj, field_manager=field_manager)
         raise NotServedError(f"{self.host} does not serve {obj['kind']} in {obj['apiVersion']}")
 
     def serves(self, kind: Kind, version: str, subresource: str = "") -> bool:
         name = f"{kind.plural}/{subresource}" if subresource else kind.plural
-        return any(each["name"] == name for each in self._discover(kind.api_version(version)))
+        return any(each.name == name for each in self._discover(kind.api_version(version)))
 
     def served_versions(self, kind: Kind) -> tuple[str, ...]:
         return tuple(version for version in kind.versions if self.serves(kind, version))
@@ -122,7 +109,7 @@ class Client:
         self._discovered.clear()
 
     def get_json(self, path: str) -> Any:
-        return msgspec.json.decode(self.request("GET", path).data)
+        return decode_reply(self.request("GET", path).data, object)
 
     def request(
         self,
@@ -135,94 +122,105 @@ class Client:
         timeout: float = 60,
         stream: bool = False,
     ) -> urllib3.BaseHTTPResponse:
-        """Send one request. `timeout` bounds each silence, not the whole exchange."""
+        """`timeout` bounds each silence, not the whole exchange. Raises a DraError unless it succeeds."""
         parameters = query and urlencode({key: value for key, value in query.items() if value is not None})
-        target = f"{path}?{parameters}" if parameters else path
-        content = b"" if body is None else msgspec.json.encode(body)
-        send = partial(self._send, method, target, content, headers or {}, timeout, stream=stream)
-        try:
-            return send()
-        except ApiError as error:  # Setting up the retries is too dear for every request.
-            if not _is_throttled(error):
+        url = f"{self.host}{path}?{parameters}" if parameters else self.host + path
+        content = None if body is None else msgspec.json.encode(body)
+        started, renewed = time.monotonic(), False
+        for attempt in itertools.count(1):
+            self.before_attempt(method)
+            may_read_again = method == "GET" and attempt < _READ_ATTEMPTS
+            try:
+                response = self._send(method, url, content, headers or {}, timeout, stream=stream)
+            except UnreachableError as error:
+                if may_read_again and isinstance(error.__cause__, urllib3.exceptions.ProtocolError):
+                    continue
                 raise
-        return _retry_when_throttled(send)()
+            if response.status < 300:
+                break
+            # After a 401 or a 429 the server has done nothing, so repeating even a write is safe.
+            if response.status == 401 and not renewed:
+                renewed = True
+                self._renew_credentials(started)
+                continue
+            passing = response.status == 429 or (may_read_again and response.status in _PASSING_FAULTS)
+            pause = retry_after(response) or _jitter.uniform(0, min(0.05 * 2**attempt, 2))
+            if not passing or time.monotonic() + pause > started + _RETRY_SECONDS:
+                raise error_from_status(response.data, response.status)
+            time.sleep(pause)
+        return response
+
+    def before_attempt(self, method: str) -> None:
+        """A subclass may wait or raise here."""
 
     def credentials(self) -> dict[str, str]:
         """The headers that authenticate a request. A token that has expired is renewed first."""
         headers, fresh_until = self._credentials
         if time.monotonic() >= fresh_until:  # Asking the kubeconfig loader costs half as much as a request.
             settings: Mapping[str, Any] = self.configuration.auth_settings()
-            headers = {auth["key"]: auth["value"] for auth in settings.values()}
+            headers = {auth["key"]: auth["value"].strip() for auth in settings.values()}
             self._credentials = headers, time.monotonic() + _CREDENTIALS_SECONDS
         return dict(headers)
+
+    def _renew_credentials(self, refused_at: float) -> None:
+        if renew := getattr(self.configuration, "renew", None):
+            renew(refused_at)
+        self._credentials = {}, 0
+        self.close()
 
     def _send(
         self,
         method: str,
-        target: str,
-        body: bytes,
-        headers: Mapping[str, str],
+        url: str,
+        body: bytes | None,
+        own: Mapping[str, str],
         timeout: float,
         *,
         stream: bool,
     ) -> urllib3.BaseHTTPResponse:
-        headers = {"Content-Type": "application/json", **self._headers, **self.credentials(), **headers}
+        given = {"Content-Type": "application/json", **self._headers, **own}
+        headers = urllib3.HTTPHeaderDict()
+        if "Authorization" not in given:  # A caller with a token of its own is someone else.
+            headers.extend([*self.credentials().items(), *getattr(self.configuration, "impersonation", ())])
+        headers.update(given)
+        if (
+            not self.configuration.verify_ssl
+        ):  # The user asked for it, and pytest resets filters for each test.
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         try:
-            if stream or self._proxy:
-                response = self._pool.urlopen(
-                    method,
-                    self.host + target,
-                    body=body or None,
-                    headers=headers,
-                    timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=timeout),
-                    retries=False,
-                    preload_content=not stream,
-                )
-            else:
-                response = self._direct.request(method, target, headers, body, timeout)
-            if response.status >= 400:
-                raise error_from_status(response.data, response.status)
+            response = self._pool.urlopen(
+                method,
+                url,
+                body=body,
+                headers=headers,
+                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=timeout),
+                retries=_ONLY_REDIRECTS,
+                preload_content=not stream,
+            )
+            if response.status >= 300:
+                _ = response.data  # Frees a stream's connection.
         except (urllib3.exceptions.HTTPError, OSError) as error:
+            self.close()  # The certificate may have been renewed.
             raise UnreachableError(f"cannot reach {self.host}: {error.__cause__ or error}") from error
+        except ValueError:  # Its text would show the credential.
+            raise InputError(
+                "a credential or header holds a line break or odd character; remove it"
+            ) from None
         return response
 
     @cached_property
-    def _proxy(self) -> urllib3.PoolManager | None:
-        from kubernetes.client.rest import RESTClientObject
-
-        if urlsplit(self.host).hostname in _LOOPBACK and self.configuration.proxy in getproxies().values():
-            self.configuration.proxy = None  # As with kubectl, HTTPS_PROXY does not apply to this machine.
-        self.configuration.connection_pool_maxsize = _POOL_SIZE
-        manager = RESTClientObject(self.configuration).pool_manager
-        return None if type(manager) is urllib3.PoolManager else manager
-
-    @cached_property
     def _pool(self) -> urllib3.PoolManager:
-        """For streams, and for everything that goes through a proxy."""
-        options = tls_options(self.configuration) if self.host.startswith("https:") else {}
-        return self._proxy or urllib3.PoolManager(maxsize=_POOL_SIZE, **options)
+        from dra_api.pool import new_pool
 
-    def _discover(self, api_version: str) -> list[Json]:
+        return new_pool(self.configuration)
+
+    def _discover(self, api_version: str) -> list[_Served]:
         resources = self._discovered.get(api_version)
         if resources is None:
             try:
-                resources = self.get_json(f"/apis/{api_version}" if "/" in api_version else "/api/v1")[
-                    "resources"
-                ]
+                reply = self.request("GET", f"/apis/{api_version}" if "/" in api_version else "/api/v1")
+                resources = decode_reply(reply.data, _Discovery).resources or []
             except NotFoundError:
                 resources = []
             self._discovered[api_version] = resources
         return resources
-
-
-def error_from_status(body: bytes, http_status: int) -> ApiError:
-    """The error that a Status object describes. Proxies answer with other text."""
-    try:
-        status = msgspec.json.decode(body, type=Json)
-    except msgspec.DecodeError:
-        status = {"message": body.decode(errors="replace").strip()}
-    causes = (status.get("details") or {}).get("causes") or ()
-    fields = tuple(cause["field"] for cause in causes if "field" in cause)
-    return api_error(
-        status.get("code", http_status), status.get("reason", ""), status.get("message", ""), fields
-    )

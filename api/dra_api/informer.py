@@ -10,8 +10,8 @@ from typing import Any, Generic, Self, TypeVar
 import msgspec
 import urllib3
 
-from dra_api.client import error_from_status
 from dra_api.errors import DraError, ExpiredError, NotFoundError, UnreachableError
+from dra_api.replies import error_from_status
 from dra_api.resource import Resource
 
 log = logging.getLogger(__name__)
@@ -56,9 +56,9 @@ _decode_event = msgspec.json.Decoder(_Event).decode
 class Informer(Generic[T]):
     """Handlers run on the informer's thread, one change at a time, after the store has that change.
 
-    It outlasts restarts of the server, expired resource versions and silent connections. What happened
-    while it could not watch arrives as the difference between the two states. An object that was replaced
-    under the same name is a deletion and an addition. A deletion carries the last state known.
+    It outlasts restarts of the server, expired resource versions, garbled answers and silent connections.
+    What happened while it could not watch arrives as the difference between the two states. An object that
+    was replaced under the same name is a deletion and an addition. A deletion carries the last state known.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class Informer(Generic[T]):
         """`selectors` are `labelSelector` and `fieldSelector`."""
         self.resource = resource
         self.synced = threading.Event()
-        self.last_error: DraError | None = None
+        self.last_error: Exception | None = None
         self.listing = False
         """True while handlers are told what a list found, which is in no particular order."""
         self._type = type
@@ -118,12 +118,12 @@ class Informer(Generic[T]):
                     self._list()
                 self._watch()
                 backoff = _FIRST_BACKOFF_SECONDS
-            except DraError as error:
+            except (DraError, msgspec.DecodeError, UnicodeDecodeError) as error:
                 self._recover_from(error)
                 backoff = min(2 * backoff, _LONGEST_BACKOFF_SECONDS)
             self._stopped.wait(backoff * _jitter.uniform(0.5, 1))
 
-    def _recover_from(self, error: DraError) -> None:
+    def _recover_from(self, error: Exception) -> None:
         repeated = str(error) == str(self.last_error)
         if not (repeated or self._stopped.is_set() or isinstance(error, ExpiredError)):
             log.warning("watching %s: %s", self.resource.kind, error)
@@ -142,7 +142,8 @@ class Informer(Generic[T]):
         found: dict[str, tuple[_Identity, T]] = {}
         query: dict[str, Any] = {"limit": _PAGE_SIZE, **self.selectors}
         while True:
-            page = _decode_envelope(self._fetch_page(query))
+            reply = self.resource.client.request("GET", self.resource.path(), query=query)
+            page = _decode_envelope(reply.data)
             for raw in page.items or ():
                 identity = _decode_envelope(raw).metadata
                 if (obj := self._decoded(decode, raw, identity)) is not None:
@@ -159,18 +160,11 @@ class Informer(Generic[T]):
         self._resource_version = page.metadata.resource_version
         self.synced.set()
 
-    def _fetch_page(self, query: dict[str, Any]) -> bytes:
-        """As a stream, so that the watch takes over the connection and needs no TLS handshake of its own."""
-        try:
-            return self.resource.client.request("GET", self.resource.path(), query=query, stream=True).data
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise UnreachableError(f"the list broke off: {error}") from error
-
     def _watch(self) -> None:
         decode = self.resource.decoder(self._type)
         for event in map(_decode_event, self._watch_lines()):
             if event.type == "ERROR":
-                raise error_from_status(bytes(event.object), 500)
+                raise error_from_status(bytes(event.object))
             identity = _decode_envelope(event.object).metadata
             if event.type == "DELETED":
                 self._remove(identity.key, self._decoded(decode, event.object, identity))
@@ -197,12 +191,10 @@ class Informer(Generic[T]):
         try:
             if self._stopped.is_set():
                 return
-            partial = b""
-            for chunk in stream.stream(None):
+            for line in stream:
                 if self._stopped.is_set():  # A TLS socket that was shut down hands out the rest undecrypted.
                     return
-                *lines, partial = (partial + chunk).split(b"\n")
-                yield from lines
+                yield line
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise UnreachableError(f"the watch broke: {error}") from error
         finally:

@@ -1,21 +1,21 @@
 """The verbs of one kind."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Protocol, TypeVar
 from urllib.parse import quote
 
 import msgspec
 import tenacity
+import urllib3
 
 from dra_api.conversion import convert
 from dra_api.errors import ConflictError
 from dra_api.kinds import Json, Kind
-
-if TYPE_CHECKING:
-    from dra_api.client import Client
+from dra_api.replies import decode_reply
 
 T = TypeVar("T")
+Query = Mapping[str, str | int | None]
 PatchType = Literal["merge", "json", "strategic", "apply"]
 _CONTENT_TYPES = {
     "merge": "application/merge-patch+json",
@@ -23,6 +23,30 @@ _CONTENT_TYPES = {
     "strategic": "application/strategic-merge-patch+json",
     "apply": "application/apply-patch+yaml",
 }
+
+
+class Server(Protocol):
+    """What resources and their informers need of `Client`."""
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: Query | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = ...,
+        stream: bool = False,
+    ) -> urllib3.BaseHTTPResponse: ...
+
+    def resource(self, kind: Kind, namespace: str | None = None) -> "Resource": ...
+
+    def forget_discovery(self) -> None: ...
+
+
+class _List(msgspec.Struct):
+    items: list[Json] | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +57,7 @@ class Resource:
     such as `labelSelector` or `dryRun`.
     """
 
-    client: "Client"
+    client: Server
     kind: Kind
     version: str
     namespace: str | None = None
@@ -56,7 +80,7 @@ class Resource:
         return self._send("GET", self.path(name))
 
     def list(self, **query: str) -> list[Json]:
-        items = msgspec.json.decode(self.client.request("GET", self.path(), query=query).data)["items"]
+        items = decode_reply(self.client.request("GET", self.path(), query=query).data, _List).items
         return [self._incoming(item) for item in items or ()]
 
     def create(self, obj: Json, **query: str) -> Json:
@@ -122,7 +146,7 @@ class Resource:
         response = self.client.request(
             method, path, body, query=query, headers={"Content-Type": content_type}
         )
-        return self._incoming(msgspec.json.decode(response.data))
+        return self._incoming(decode_reply(response.data, Json))
 
     def _outgoing(self, obj: Json) -> Json:
         if self.as_served:

@@ -9,8 +9,6 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-import urllib3
-
 from dra_api.client import Client
 from dra_api.errors import ApiError, ConflictError, DraError, NotFoundError
 from dra_api.kinds import LEASE, Json
@@ -141,10 +139,9 @@ class LeaderClient(Client):
 
     lease: Lease
 
-    def request(self, method: str, *args: Any, **kwargs: Any) -> urllib3.BaseHTTPResponse:
+    def before_attempt(self, method: str) -> None:
         if method != "GET":
             self.lease.wait_held()
-        return super().request(method, *args, **kwargs)
 
 
 def _now() -> str:

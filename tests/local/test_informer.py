@@ -74,7 +74,7 @@ class Scripted(http.server.BaseHTTPRequestHandler):
         if body is None:
             self.server.ended.wait()
         else:
-            self.wfile.write(json.dumps(body).encode() + b"\n")
+            self.wfile.write((body if isinstance(body, bytes) else json.dumps(body).encode()) + b"\n")
 
     def log_message(self, *_):
         pass
@@ -95,6 +95,14 @@ TROUBLES = {
     "expired in the stream": ([event("ERROR", GONE), listing(3, named("new", 3))], ["watch", "list"]),
     "expired at once": ([(410, GONE), listing(3, named("new", 3))], ["watch", "list"]),
     "list cut short": ([(410, GONE), CUT_SHORT, listing(3, named("new", 3))], ["watch", "list", "list"]),
+    "not JSON in the watch": ([(200, b"<html>"), listing(3, named("new", 3))], ["watch", "list"]),
+    "not text in the watch": ([(200, b'{"type": "\xff"}'), listing(3, named("new", 3))], ["watch", "list"]),
+    "not an event": ([event("ADDED", []), listing(3, named("new", 3))], ["watch", "list"]),
+    "odd error event": ([event("ERROR", "oops"), listing(3, named("new", 3))], ["watch", "list"]),
+    "not JSON in the list": (
+        [(410, GONE), (200, b"<html>"), listing(3, named("new", 3))],
+        ["watch", "list", "list"],
+    ),
     "silent": ([SILENCE, *WATCHED], ["watch"] * 3),
     "throttled": ([THROTTLED, THROTTLED, *WATCHED], ["watch"] * 4),
 }

@@ -1,0 +1,73 @@
+"""Where the API server is and who calls it, from a kubeconfig or a pod's service account."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
+
+from kubernetes.client import Configuration
+from kubernetes.config import ConfigException, kube_config, load_incluster_config
+
+from dra_api.documents import check_limits
+from dra_api.errors import InputError
+from dra_api.kinds import Json
+
+_renewing = threading.Lock()
+
+
+class Login(Configuration):
+    """Adds what the `kubernetes` package lacks: impersonation, and renewal before the stated expiry."""
+
+    def __init__(self, load: Callable[[Configuration], None], user: Json) -> None:
+        super().__init__()
+        self._load = partial(load, self)  # A copy whose credentials were removed must not get them back.
+        self._load()
+        self._loaded_at = time.monotonic()
+        self.impersonation = _impersonation(user)
+
+    def renew(self, refused_at: float) -> None:
+        """Read the token file or run the plugin again, unless another thread has done so since."""
+        with _renewing, contextlib.suppress(OSError, ConfigException):  # Then the refusal stands.
+            if self._loaded_at < refused_at:
+                self._load()
+                self._loaded_at = time.monotonic()
+
+
+def from_kubeconfig(path: Path | None, context: str | None) -> Login:
+    files = str(path or kube_config.KUBE_CONFIG_DEFAULT_LOCATION)
+    try:
+        for file in files.split(kube_config.ENV_KUBECONFIG_PATH_SEPARATOR):
+            if Path(file).expanduser().is_file():  # A pipe can be read only once.
+                check_limits(Path(file).expanduser())
+        loader = kube_config._get_kube_config_loader(files, active_context=context)
+        return Login(loader.load_and_set, loader._user.value if loader._user else {})
+    except Exception as error:  # The loader lets through whatever a malformed file causes.
+        cause = "no such file" if path and not path.exists() else " ".join(str(error).split())
+        name = path or "from $KUBECONFIG or ~/.kube/config"
+        raise InputError(f"cannot use kubeconfig {name}: {cause}; check the file and context") from error
+
+
+def in_cluster() -> Login:
+    try:
+        return Login(load_incluster_config, {})
+    except ConfigException as error:
+        raise InputError(f"not running in a pod ({error}); pass --kubeconfig") from error
+
+
+def _impersonation(user: Json) -> list[tuple[str, str]]:
+    values = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups")}
+    values |= {
+        f"Extra-{quote(key, safe='')}": each for key, each in (user.get("as-user-extra") or {}).items()
+    }
+    if not all(isinstance(each, list | None) for each in values.values()):
+        raise InputError("as-groups and each entry of as-user-extra must be a list")
+    # http.client writes headers as Latin-1, and the server reads them as UTF-8.
+    return [
+        (f"Impersonate-{name}", str(value).encode().decode("latin-1"))
+        for name, each in values.items()
+        for value in each or ()
+        if value
+    ]

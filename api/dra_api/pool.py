@@ -1,0 +1,28 @@
+"""The connections to one API server. The `kubernetes` package picks the proxy and the TLS settings."""
+
+from urllib.parse import urlsplit
+from urllib.request import getproxies
+
+import urllib3
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_IDLE_CONNECTIONS = 128  # More than the reference has workers.
+
+
+def new_pool(settings: Configuration) -> urllib3.PoolManager:
+    if urlsplit(settings.host).hostname in _LOOPBACK and settings.proxy in getproxies().values():
+        settings.proxy = None  # As with kubectl, HTTPS_PROXY does not apply to this machine.
+    elif settings.proxy:  # As with kubectl, a SOCKS proxy resolves the server's name.
+        settings.proxy = settings.proxy.replace("socks5://", "socks5h://")
+    settings.connection_pool_maxsize = _IDLE_CONNECTIONS
+    pool = RESTClientObject(settings).pool_manager
+    if settings.ssl_ca_cert and type(pool) is urllib3.PoolManager:
+        # urllib3 would read the files again for each connection, which adds a third to its cost.
+        options = pool.connection_pool_kw
+        options["ssl_context"] = context = urllib3.util.create_urllib3_context(cert_reqs=options["cert_reqs"])
+        context.load_verify_locations(options.pop("ca_certs"))
+        if settings.cert_file:
+            context.load_cert_chain(options.pop("cert_file"), options.pop("key_file"))
+    return pool
