@@ -51,7 +51,7 @@ class Options:
 
 def run(options: Options) -> None:
     """Returns after SIGTERM or SIGINT. Raises what made a component fail."""
-    endings: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
+    endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: endings.put(None))
 
@@ -65,6 +65,9 @@ def run(options: Options) -> None:
         threading.Thread(target=guarded, daemon=True).start()
 
     with contextlib.ExitStack() as cleanup:
+        # Any other thread that dies, such as an informer's, would leave the rest acting on a frozen cache.
+        cleanup.callback(setattr, threading, "excepthook", threading.excepthook)
+        threading.excepthook = lambda death: endings.put(death.exc_value)
         spawn(lambda: _start(options, spawn, cleanup))
         if failure := next_item(endings):
             raise failure
