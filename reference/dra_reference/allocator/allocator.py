@@ -9,6 +9,7 @@ from dra_reference.allocator.choice import Alternatives, Choice, choose, loosest
 from dra_reference.allocator.funnel import Funnel, funnel
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.masks import members
+from dra_reference.allocator.node_devices import NodeDevices
 from dra_reference.allocator.options import Option, read_requests
 from dra_reference.allocator.outcomes import (
     MAX_ALTERNATIVES,
@@ -21,7 +22,6 @@ from dra_reference.allocator.outcomes import (
 from dra_reference.allocator.problem import Supply, Want
 from dra_reference.allocator.results import Grant, allocation
 from dra_reference.allocator.search import Tick
-from dra_reference.allocator.site import Site
 from dra_reference.nodes import NodeView
 
 
@@ -58,41 +58,41 @@ class Allocator:
         """Judges each request alone, by counting. No placement on the node scores more than the answer."""
         if self.refusal:
             return self.refusal
-        requests = self._viable(Site(self._inventory, node), first_only=True)
+        requests = self._viable(NodeDevices(self._inventory, node), first_only=True)
         return requests if isinstance(requests, Refusal) else _score([each.options[0] for each in requests])
 
     def allocate(self, node: NodeView, timeout: float | None = 10.0) -> Placement | Refusal:
         """Devices for all claims, or none. With a timeout of None or 0 the search runs to its end."""
         if self.refusal:
             return self.refusal
-        site = Site(self._inventory, node)
-        viable = self._viable(site)
+        on_node = NodeDevices(self._inventory, node)
+        viable = self._viable(on_node)
         if isinstance(viable, Refusal):
             return viable
         requests = [each.wants for each in viable]
-        supply = site.supply(want for wants in requests for want in wants)
+        supply = on_node.supply(want for wants in requests for want in wants)
         tick = self._countdown(timeout)
         try:
             if choice := choose(requests, supply, tick):
-                return self._placement(site, viable, choice)
+                return self._placement(on_node, viable, choice)
         except Refused as refused:
             return refused.refusal
         except RecursionError:
             return Refusal(Reason.TIMEOUT, "the search gave up: the pod asks for too many devices")
         doubts = [each.doubt for each in viable if each.doubt]
-        return doubts[0] if doubts else site.flaw or _diagnose(requests, supply, tick)
+        return doubts[0] if doubts else on_node.flaw or _diagnose(requests, supply, tick)
 
     def funnels(self, nodes: Sequence[NodeView]) -> list[Funnel]:
         """For each request and alternative alone, where the cluster's devices fall out."""
         return [funnel(self._inventory, option, nodes) for options in self._requests for option in options]
 
-    def _viable(self, site: Site, *, first_only: bool = False) -> list[_Viable] | Refusal:
+    def _viable(self, on_node: NodeDevices, *, first_only: bool = False) -> list[_Viable] | Refusal:
         requests = []
         shortage = None
         for options in self._requests:
             kept, wants, doubt = [], [], None
             for option in options:
-                want = site.want(option)
+                want = on_node.want(option)
                 if isinstance(want, Refusal):
                     doubt = want
                     break
@@ -104,7 +104,7 @@ class Allocator:
             if not kept:
                 if isinstance(want, Refusal):
                     return want
-                shortage = shortage or site.flaw or _shortage(options, want)
+                shortage = shortage or on_node.flaw or _shortage(options, want)
             requests.append(_Viable(kept, wants, doubt))
         return shortage or requests
 
@@ -119,13 +119,17 @@ class Allocator:
 
         return tick
 
-    def _placement(self, site: Site, viable: list[_Viable], choice: Choice) -> Placement:
+    def _placement(self, on_node: NodeDevices, viable: list[_Viable], choice: Choice) -> Placement:
         chosen = [each.options[pick] for each, pick in zip(viable, choice.picks, strict=True)]
         grants: list[list[Grant]] = [[] for _ in self._claims]
         for option, devices in zip(chosen, choice.devices, strict=True):
-            grants[option.claim_index] += [Grant(option, *site.locate(device)) for device in members(devices)]
+            grants[option.claim_index] += [
+                Grant(option, *on_node.locate(device)) for device in members(devices)
+            ]
         return Placement(
-            tuple(allocation(claim, own, site.node) for claim, own in zip(self._claims, grants, strict=True)),
+            tuple(
+                allocation(claim, own, on_node.node) for claim, own in zip(self._claims, grants, strict=True)
+            ),
             tuple(option.rank for option in chosen if option.rank is not None),
         )
 

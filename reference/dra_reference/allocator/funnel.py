@@ -9,11 +9,11 @@ from dra_api.types import Taint
 from dra_reference.allocator import sieve
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.masks import Mask, members
+from dra_reference.allocator.node_devices import NodeDevices
 from dra_reference.allocator.options import Option
 from dra_reference.allocator.outcomes import Refusal
 from dra_reference.allocator.pools import Pool
 from dra_reference.allocator.sieve import Stage
-from dra_reference.allocator.site import Site
 from dra_reference.nodes import NodeView
 from dra_reference.taints import blocking_taints
 
@@ -55,7 +55,7 @@ def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView]) -> F
             taints |= dict.fromkeys(blocking_taints(pool.devices[index].taints, option.demand.tolerations))
         busy += [(*pool.id, pool.devices[index].name) for index in members(fit.tolerated & ~free)]
 
-    counts = {node.name: _on_node(Site(inventory, node), option, survivors) for node in nodes}
+    counts = {node.name: _count(NodeDevices(inventory, node), option, survivors) for node in nodes}
     best = max(counts, key=counts.__getitem__, default="")
     left, reachable = counts.get(best, (0, 0))
     fell[Stage.CONSTRAINT] += reachable - left
@@ -77,11 +77,11 @@ def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView]) -> F
     )
 
 
-def _on_node(site: Site, option: Option, survivors: dict[Pool, Mask]) -> tuple[int, int]:
+def _count(on_node: NodeDevices, option: Option, survivors: dict[Pool, Mask]) -> tuple[int, int]:
     """How many devices the option's constraints let it have together, and how many the node reaches."""
-    devices = sum((survivors[pool] & reachable) << start for pool, reachable, _, start in site.parts)
+    devices = sum((survivors[pool] & reachable) << start for pool, reachable, _, start in on_node.parts)
     together = devices.bit_count()
     for rule in option.rules:
-        sizes = [(group & devices).bit_count() for group in site.groups(rule.attribute)]
+        sizes = [(group & devices).bit_count() for group in on_node.groups(rule.attribute)]
         together = min(together, sum(map(bool, sizes)) if rule.distinct else max(sizes, default=0))
     return together, devices.bit_count()

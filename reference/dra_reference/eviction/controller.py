@@ -15,7 +15,7 @@ from dra_api.kinds import CLAIM, CLASS, POD, SLICE
 from dra_api.types import DeviceClass, DeviceTaintRule, Metadata, ResourceClaim, ResourceSlice
 from dra_reference.events import Recorder
 from dra_reference.eviction.deadlines import Cause
-from dra_reference.eviction.ledger import Change, Clock, Ledger, Pod
+from dra_reference.eviction.ledger import Clock, EvictionUpdate, Ledger, Pod
 from dra_reference.eviction.metrics import Metrics
 from dra_reference.eviction.rules import RuleKeeper
 from dra_reference.eviction.workqueue import WorkQueue
@@ -105,7 +105,7 @@ class Controller:
         if new is not None:
             self._rule_queue.add(new.metadata.uid)
 
-    def _on_change(self, change: Change) -> None:
+    def _on_change(self, change: EvictionUpdate) -> None:
         if change.deadline is None:
             self._pod_queue.discard(change.pod.uid)
         else:

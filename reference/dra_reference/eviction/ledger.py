@@ -45,7 +45,7 @@ class Progress(NamedTuple):
     evicted: int = 0
 
 
-class Change(NamedTuple):
+class EvictionUpdate(NamedTuple):
     """A pod's eviction was planned, moved, carried out or dropped."""
 
     pod: Metadata
@@ -63,7 +63,7 @@ class Ledger:
     Everything goes by UID, so a pod that takes another's name is not mistaken for it.
     """
 
-    def __init__(self, clock: Clock, on_change: Callable[[Change], object]) -> None:
+    def __init__(self, clock: Clock, on_change: Callable[[EvictionUpdate], object]) -> None:
         self._clock = clock
         self._on_change = on_change
         self._lock = threading.RLock()
@@ -203,10 +203,10 @@ class Ledger:
         rules = _rule_uids(old) | _rule_uids(new)
         if new is not None:
             self._pending[uid] = new
-            self._on_change(Change(new.pod, new.deadline, False, rules))
+            self._on_change(EvictionUpdate(new.pod, new.deadline, False, rules))
         else:
             stays = pod is not None and is_running(pod)
-            self._on_change(Change(self._pending.pop(uid).pod, None, stays, rules))
+            self._on_change(EvictionUpdate(self._pending.pop(uid).pod, None, stays, rules))
 
 
 def _pools(claim: ResourceClaim) -> set[PoolId]:

@@ -9,7 +9,7 @@ from dra_reference.taints import format_taint
 from dra_reference.tracker import Origins
 
 
-class Change(msgspec.Struct, rename="camel"):
+class DeviceChange(msgspec.Struct, rename="camel"):
     source: str
     """`rule/NAME` or `patch/NAME`."""
     field: str
@@ -32,18 +32,18 @@ class Change(msgspec.Struct, rename="camel"):
         return f"sets {self.name}={self.after}" + ("" if self.before is None else f", was {self.before}")
 
 
-def changes(driver: str, published: Device, merged: Device, origins: Origins) -> Iterator[Change]:
+def changes(driver: str, published: Device, merged: Device, origins: Origins) -> Iterator[DeviceChange]:
     for rule in origins.rules:
-        yield Change(f"rule/{rule.metadata.name}", "taint", format_taint(rule.spec.taint))
+        yield DeviceChange(f"rule/{rule.metadata.name}", "taint", format_taint(rule.spec.taint))
     for field, patches, before, after in (
         ("attribute", origins.attributes, published.attributes, merged.attributes),
         ("capacity", origins.capacity, published.capacity, merged.capacity),
     ):
         for name, (winner, *losers) in sorted(patches.items()):
             source, short = f"patch/{winner.metadata.name}", name.removeprefix(f"{driver}/")
-            yield Change(source, field, short, _value(before, name, short), _value(after, name, short))
+            yield DeviceChange(source, field, short, _value(before, name, short), _value(after, name, short))
             for loser in losers:
-                yield Change(f"patch/{loser.metadata.name}", field, short, overridden_by=source)
+                yield DeviceChange(f"patch/{loser.metadata.name}", field, short, overridden_by=source)
 
 
 def show(value: Attribute | Capacity) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dra_api.types import DeviceFilter, DeviceTaintRule, Metadata, ResourceSlicePatch, Taint
 from dra_reference.eviction import Eviction, Pod, preview_rule
 from dra_reference.eviction.ledger import PodSpec, PodStatus
-from dra_reference.kubectl.changes import Change, changes
+from dra_reference.kubectl.changes import DeviceChange, changes
 from dra_reference.kubectl.state import State
 from dra_reference.kubectl.text import counted, duration, table
 from dra_reference.taints import NO_EXECUTE, NO_SCHEDULE, format_taint
@@ -23,7 +23,7 @@ class Matched(msgspec.Struct, rename="camel", omit_defaults=True):
     held_by: list[str]
     published: bool
     """A rule also evicts from a device whose slice is gone."""
-    changes: list[Change] | None = None
+    changes: list[DeviceChange] | None = None
 
 
 class Evicted(msgspec.Struct, rename="camel"):

@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from dra_api.types import Attribute, Device, NodeSelector, SliceSpec, Taint
-from dra_reference.kubectl.changes import Change, changes, show
+from dra_reference.kubectl.changes import DeviceChange, changes, show
 from dra_reference.kubectl.state import Holder, State
 from dra_reference.kubectl.text import table
 from dra_reference.taints import format_taint
@@ -42,7 +42,7 @@ class Listed(msgspec.Struct, rename="camel", gc=False):
     capacity: dict[str, str]
     taints: tuple[Taint, ...]
     held_by: list[Holding]
-    changes: list[Change]
+    changes: list[DeviceChange]
 
 
 def list_devices(state: State) -> Iterator[Listed]:

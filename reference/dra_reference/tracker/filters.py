@@ -14,7 +14,7 @@ Override = DeviceTaintRule | ResourceSlicePatch
 """What an administrator lays over the drivers' slices."""
 
 
-class Fault(NamedTuple):
+class FilterFault(NamedTuple):
     """An expression gave no boolean for a device, which is therefore not selected."""
 
     override: Override
@@ -25,7 +25,7 @@ class Fault(NamedTuple):
 
 class Selection(NamedTuple):
     devices: frozenset[str] = frozenset()
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[FilterFault, ...] = ()
 
 
 NOTHING = Selection()
@@ -60,8 +60,8 @@ def select(
     if not named:
         return NOTHING
 
-    def fault(device: Device, error: SelectorError) -> Fault:
-        return Fault(override, f"{driver}/{pool}/{device.name}", str(error))
+    def fault(device: Device, error: SelectorError) -> FilterFault:
+        return FilterFault(override, f"{driver}/{pool}/{device.name}", str(error))
 
     try:
         programs = [compile_selector(selector.cel.expression) for selector in selectors]

@@ -16,7 +16,7 @@ from dra_api.types import (
     ResourceSlice,
     ResourceSlicePatch,
 )
-from dra_reference.tracker.filters import Fault, Override, Selection, select
+from dra_reference.tracker.filters import FilterFault, Override, Selection, select
 
 V = TypeVar("V")
 
@@ -37,7 +37,7 @@ class MergedSlice(NamedTuple):
     """The very same object as `published` if nothing selects any of its devices."""
     origins: Mapping[str, Origins]
     """By name, for the devices that a rule or a patch selects."""
-    faults: tuple[Fault, ...]
+    faults: tuple[FilterFault, ...]
 
 
 def merge(
@@ -64,7 +64,7 @@ def select_in_slice(
 def merge_slice(slice: ResourceSlice, selections: Iterable[tuple[Override, Selection]]) -> MergedSlice:
     """Apply selections that are known already. Evaluates no filter."""
     selecting: dict[str, list[Override]] = {}
-    faults: list[Fault] = []
+    faults: list[FilterFault] = []
     for override, selection in sorted(selections, key=lambda pair: _precedence(pair[0])):
         faults += selection.faults
         for name in selection.devices:

@@ -9,7 +9,7 @@ from dra_api.kinds import CLASS, PATCH, SLICE
 from dra_api.types import DeviceClass, DeviceTaintRule, ResourceSlice, ResourceSlicePatch
 from dra_reference.events import Recorder
 from dra_reference.gates import Gates
-from dra_reference.tracker.filters import Fault
+from dra_reference.tracker.filters import FilterFault
 from dra_reference.tracker.sources import kind_of_rule, may_select_by_class, patch_resources, rule_resources
 from dra_reference.tracker.view import MergedView
 
@@ -70,7 +70,7 @@ class Tracker(MergedView):
         self._informers.append(informer)
         return informer
 
-    def _report(self, fault: Fault) -> None:
+    def _report(self, fault: FilterFault) -> None:
         kind = kind_of_rule(fault.override) if isinstance(fault.override, DeviceTaintRule) else PATCH
         self._recorder.record(
             kind,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dra_api.informer import Handler
 from dra_api.types import DeviceClass, ResourceSlice
 from dra_reference.tracker.diff import diff_slices
-from dra_reference.tracker.filters import Fault, Override, Selection, filter_of
+from dra_reference.tracker.filters import FilterFault, Override, Selection, filter_of
 from dra_reference.tracker.merging import merge_slice, select_in_slice
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ class MergedView:
     slices that its names allow; a removed one costs no evaluation at all.
     """
 
-    def __init__(self, on_fault: Callable[[Fault], object] = lambda fault: None) -> None:
+    def __init__(self, on_fault: Callable[[FilterFault], object] = lambda fault: None) -> None:
         """`on_fault` is told of the first device on which each evaluation fails."""
         self._on_fault = on_fault
         self._lock = threading.RLock()

@@ -52,20 +52,20 @@
             tick = self._countdown(timeout)
             try:
                 import itertools
-                for want in (site.want(options[0]) for options in self._requests):
+                for want in (on_node.want(options[0]) for options in self._requests):
                     if want.need > want.devices.bit_count():
                         for _ in itertools.permutations(members(want.devices)):
                             tick()
   suspects: [ALLOC-17]
 
 - name: all of no devices is a success (129560)
-  file: dra_reference/allocator/site.py
+  file: dra_reference/allocator/node_devices.py
   old: max(matching, 1) if
   new: matching if
   suspects: [ALLOC-09]
 
 - name: all means all that are free
-  file: dra_reference/allocator/site.py
+  file: dra_reference/allocator/node_devices.py
   old: max(matching, 1) if
   new: max(devices.bit_count(), 1) if
   suspects: [ALLOC-09]
@@ -161,7 +161,7 @@
   suspects: [PART-01]
 
 - name: the devices of one claim may overdraw a counter together
-  file: dra_reference/allocator/site.py
+  file: dra_reference/allocator/node_devices.py
   old: if counters or shareable else {})
   new: if shareable else {})._replace(counters=counters if shareable else {})
   suspects: [PART-04]

@@ -14,7 +14,7 @@ from dra_reference.allocator.problem import Supply, Want
 from dra_reference.nodes import NodeView
 
 
-class Site:
+class NodeDevices:
     def __init__(self, inventory: Inventory, node: NodeView) -> None:
         self.node = node
         self.flaw: Refusal | None = None
