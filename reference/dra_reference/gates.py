@@ -4,41 +4,54 @@ import difflib
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, NamedTuple, Self, get_type_hints
 
 from dra_api.errors import InputError
 from dra_api.releases import GATES, Version
 
 log = logging.getLogger(__name__)
 
-DRA = "DynamicResourceAllocation"
-ADMIN_ACCESS = "DRAAdminAccess"
-ADMIN_ATTRIBUTES = "DRAAdminControlledDeviceAttributes"
-BINDING_CONDITIONS = "DRADeviceBindingConditions"
-CONSUMABLE_CAPACITY = "DRAConsumableCapacity"
-DEVICE_STATUS = "DRAResourceClaimDeviceStatus"
-FILTER_TIMEOUT = "DRASchedulerFilterTimeout"
-PARTITIONABLE_DEVICES = "DRAPartitionableDevices"
-PRIORITIZED_LIST = "DRAPrioritizedList"
-QUEUEING_HINTS = "SchedulerQueueingHints"
-TAINT_RULES = "DRADeviceTaintRules"
-TAINTS = "DRADeviceTaints"
+_DEPENDS_ON: dict[str, str | None] = {}
+"""Each gate that is implemented, and the gate without which it does nothing. That one comes first."""
 
-# Each gate that is implemented, and the gate without which it does nothing. That one comes first.
-_DEPENDS_ON = {
-    QUEUEING_HINTS: None,
-    DRA: None,
-    ADMIN_ACCESS: DRA,
-    ADMIN_ATTRIBUTES: DRA,
-    CONSUMABLE_CAPACITY: DRA,
-    DEVICE_STATUS: DRA,
-    BINDING_CONDITIONS: DEVICE_STATUS,
-    FILTER_TIMEOUT: DRA,
-    PARTITIONABLE_DEVICES: DRA,
-    PRIORITIZED_LIST: DRA,
-    TAINTS: DRA,
-    TAINT_RULES: TAINTS,
-}
+
+def _implemented(name: str, needs: str | None) -> str:
+    _DEPENDS_ON[name] = needs
+    return name
+
+
+# A new gate is one row: here, or in `Features` if only the allocator asks for it.
+QUEUEING_HINTS = _implemented("SchedulerQueueingHints", needs=None)
+DRA = _implemented("DynamicResourceAllocation", needs=None)
+ADMIN_ATTRIBUTES = _implemented("DRAAdminControlledDeviceAttributes", needs=DRA)
+DEVICE_STATUS = _implemented("DRAResourceClaimDeviceStatus", needs=DRA)
+BINDING_CONDITIONS = _implemented("DRADeviceBindingConditions", needs=DEVICE_STATUS)
+FILTER_TIMEOUT = _implemented("DRASchedulerFilterTimeout", needs=DRA)
+TAINTS = _implemented("DRADeviceTaints", needs=DRA)
+TAINT_RULES = _implemented("DRADeviceTaintRules", needs=TAINTS)
+
+
+class Features(NamedTuple):
+    """With a feature off, claims that need it are refused and devices that need it are left alone.
+
+    Two are simply ignored when off: a taint does not block, and a shareable device goes to one claim.
+    """
+
+    admin_access: Annotated[bool, "DRAAdminAccess"] = True
+    prioritized_list: Annotated[bool, "DRAPrioritizedList"] = True
+    device_taints: Annotated[bool, TAINTS] = True
+    partitionable_devices: Annotated[bool, "DRAPartitionableDevices"] = True
+    consumable_capacity: Annotated[bool, "DRAConsumableCapacity"] = True
+    binding_conditions: Annotated[bool, BINDING_CONDITIONS] = True
+
+    @classmethod
+    def from_gates(cls, gates: Mapping[str, bool]) -> Self:
+        """A gate that is not mentioned is on."""
+        return cls(**{feature: gates.get(gate, True) for feature, gate in GATE_OF.items()})
+
+
+GATE_OF = {name: hint.__metadata__[0] for name, hint in get_type_hints(Features, include_extras=True).items()}
+_DEPENDS_ON |= {gate: DRA for gate in GATE_OF.values() if gate not in _DEPENDS_ON}
 KNOWN = tuple(sorted({*GATES, *_DEPENDS_ON}))
 
 

@@ -30,9 +30,15 @@ def test_bad_input_gets_one_line(capsys, arguments, message):
 
 def test_gates_default_to_those_of_the_servers_release():
     assert gates.DRA not in Gates.resolve({}, Version(1, 33))
-    assert gates.PRIORITIZED_LIST in Gates.resolve({}, Version(1, 34))
+    assert "DRAPrioritizedList" in Gates.resolve({}, Version(1, 34))
     assert gates.TAINT_RULES in Gates.resolve({gates.TAINTS: True}, Version(1, 34))
     assert gates.TAINT_RULES not in Gates.resolve({gates.TAINTS: True}, Version(1, 35))
+
+
+@pytest.mark.parametrize("gate", gates.GATE_OF.values())
+def test_a_gate_of_the_allocator_is_implemented_and_needs_dra(gate):
+    assert gate in Gates.resolve({gate: True}, Version(1, 34))
+    assert gate not in Gates.resolve({gate: True, gates.DRA: False}, Version(1, 34))
 
 
 def test_a_gate_that_cannot_work_stays_off_and_is_logged(caplog):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from dra_api.types import AllocatedDevice, Allocation, Device, DeviceClass, ResourceSlice
 from dra_reference.allocator.budgets import Amounts, affordable, nanos
-from dra_reference.allocator.features import Features
 from dra_reference.allocator.masks import Mask, mask_of
 from dra_reference.allocator.pools import Pool, PoolId
+from dra_reference.gates import Features
 from dra_reference.nodes import NodeView
 
 _NODES_KEPT = 20_000

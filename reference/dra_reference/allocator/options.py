@@ -6,11 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from dra_api.types import Demand, DeviceClass, ExactRequest, Request, ResourceClaim
-from dra_reference.allocator.features import GATE_OF
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.outcomes import MAX_RESULTS, Reason, Refusal, Refused
 from dra_reference.allocator.problem import Rule
 from dra_reference.cel import CompileError, compile_selector
+from dra_reference.gates import GATE_OF
 
 
 class Option(msgspec.Struct, frozen=True):

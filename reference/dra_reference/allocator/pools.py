@@ -7,10 +7,10 @@ from typing import Any, TypeVar, cast
 
 from dra_api.types import Attribute, Device, NodeSelector, ResourceSlice, SliceSpec
 from dra_reference.allocator.budgets import Amounts, Budget, nanos, qualified
-from dra_reference.allocator.features import Features
 from dra_reference.allocator.masks import Mask, mask_of
 from dra_reference.allocator.outcomes import Reason, Refusal
 from dra_reference.cel import EvaluationError, Lookalikes, Reads, compile_selector
+from dra_reference.gates import Features
 from dra_reference.nodes import NodeView, selects
 
 T = TypeVar("T")
