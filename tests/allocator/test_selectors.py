@@ -23,7 +23,13 @@ DEVICE = {
         "pci.example.com/root": {"string": "pci0000:00"},
         "short/name": {"string": "x"},
     },
-    "capacity": {"memory": {"value": "40Gi"}, "share": {"value": "500m"}},
+    "capacity": {
+        "memory": {"value": "40Gi"},
+        "share": {"value": "500m"},
+        "cache": {"value": "1.5Gi"},
+        "lanes": {"value": "2000m"},
+        "disk": {"value": "102400Gi"},
+    },
 }
 TABLE = [
     tuple(re.sub(r"\bD\b", f'"{DRIVER}"', line).split(maxsplit=1))

@@ -1,4 +1,4 @@
-"""Device selectors: CEL with Kubernetes' quantity, semver, list and regex functions.
+"""Device selectors: CEL with the types and functions that Kubernetes adds.
 
 Importing this package costs nothing. The CEL runtime is loaded when the first expression is compiled.
 """

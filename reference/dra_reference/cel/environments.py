@@ -1,7 +1,7 @@
 """The two CEL environments: one checks types, the other runs.
 
-The checker knows Quantity and Semver as types of their own. The runtime picks an overload by the kind of a
-value alone, so there both are one message, and all lists are alike.
+The checker knows Quantity, Semver, IP and the like as types of their own. The runtime picks an overload by
+the kind of a value alone, so there they are one message, and all lists are alike.
 """
 
 import json
@@ -12,40 +12,41 @@ from typing import Any
 
 from cel_expr_python import cel
 
-from dra_reference.cel.library import BUILT_IN, COMPARISONS, FUNCTIONS, INTERNAL
-from dra_reference.cel.messages import ORDERED
+from dra_reference.cel.library import BUILT_IN, EXPANDED, FUNCTIONS, INTERNAL, REDECLARED
+from dra_reference.cel.messages import OPAQUE
 
 _EXTENSIONS = ("bindings", "lists", "optional", "sets", "two-var-comprehensions")
-_SIGNATURE = re.compile(r"(?:(?!strings\.|cel\.)([\w<>]+)\.)?(.+)\((.*)\) (.+)")
-
-
-def _checked_type(name: str) -> Any:
-    if name.startswith("list<"):
-        return cel.Type.List(_checked_type(name[5:-1]))
-    return cel.Type.AbstractType(name) if name[0].isupper() else getattr(cel.Type, name.upper())
+_SIGNATURE = re.compile(r"(?:([A-Z]\w+|string|dyn|list<.*>)\.)?(.+)\((.*)\) (.+)")
 
 
 def _runtime_type(name: str) -> Any:
-    if name.startswith("list<"):
-        return cel.Type.LIST
-    return cel.Type(ORDERED) if name[0].isupper() else _checked_type(name)
+    return cel.Type(OPAQUE) if name[0].isupper() else getattr(cel.Type, name.partition("<")[0].upper())
 
 
-def _declare(functions: Mapping[str, Callable[..., Any] | None], *, runtime: bool) -> list[Any]:
-    to_type = _runtime_type if runtime else _checked_type
+def _implement(functions: Mapping[str, Callable[..., Any]]) -> list[Any]:
     overloads: dict[str, dict[str, Any]] = defaultdict(dict)
     for signature, function in functions.items():
-        target, name, args, result = _SIGNATURE.findall(signature)[0]
-        parameters = [to_type(each) for each in (target, *args.split(",")) if each]
-        returns = cel.Type.DYN if runtime else to_type(result)
-        key = " ".join([name, *(each.name() for each in parameters)]) if runtime else signature
-        body = {"impl": function} if runtime and function else {}
-        overloads[name][key] = cel.Overload(key, returns, parameters, bool(target), **body)
+        target, name, args, _ = _SIGNATURE.findall(signature)[0]
+        parameters = [_runtime_type(each) for each in (target, *args.split(",")) if each]
+        key = " ".join([name, *(each.name() for each in parameters)])
+        overloads[name][key] = cel.Overload(key, cel.Type.DYN, parameters, bool(target), function)
     return [cel.FunctionDecl(name, list(each.values())) for name, each in overloads.items()]
 
 
+def _declare(signatures: Iterable[str]) -> list[object]:
+    overloads: dict[str, list[object]] = defaultdict(list)
+    for signature in signatures:
+        target, name, args, result = _SIGNATURE.findall(signature)[0]
+        escaped = re.sub(r"[.<>]", r"\\\g<0>", name)
+        declared = f"{target}.{escaped}({args})".removeprefix(".")
+        overloads[name].append({"signature": declared, "return": result})
+    return [{"name": name, "overloads": each} for name, each in overloads.items()]
+
+
 def _config(extensions: Iterable[str], **more: object) -> Any:
-    return cel.NewEnvConfigFromYaml(json.dumps({"extensions": [{"name": e} for e in extensions], **more}))
+    stdlib = {"exclude_functions": [{"name": name} for name in REDECLARED]}
+    config = {"extensions": [{"name": name} for name in extensions], "stdlib": stdlib, **more}
+    return cel.NewEnvConfigFromYaml(json.dumps(config))
 
 
 def _table(value: Any) -> Any:
@@ -60,12 +61,11 @@ _FIELDS = {
 }
 
 CHECKER = cel.NewEnv(
-    config=_config(_EXTENSIONS, stdlib={"exclude_functions": [{"name": name} for name in COMPARISONS]}),
-    variables={**_FIELDS, "device.capacity": _table(_checked_type("Quantity"))},
-    functions=_declare(dict.fromkeys([*FUNCTIONS, *BUILT_IN]), runtime=False),
+    config=_config(_EXTENSIONS, functions=_declare([*FUNCTIONS, *EXPANDED, *BUILT_IN])),
+    variables={**_FIELDS, "device.capacity": _table(cel.Type.AbstractType("Quantity"))},
 )
 RUNTIME = cel.NewEnv(
     config=_config([*_EXTENSIONS, "strings"]),
     variables={**_FIELDS, "device.capacity": _table(cel.Type.DYN)},
-    functions=_declare(FUNCTIONS | INTERNAL, runtime=True),
+    functions=_implement(FUNCTIONS | INTERNAL),
 )

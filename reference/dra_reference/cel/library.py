@@ -1,16 +1,19 @@
 """The functions that Kubernetes adds to CEL, as Python. An exception here becomes a CEL error value."""
 
+import operator
 from collections.abc import Callable
-from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice, pairwise
 from typing import Any
 
 import re2
 
 from dra_api.errors import InputError
-from dra_api.quantity import Quantity, parse_quantity
-from dra_reference.cel.messages import Ordered
+from dra_reference.cel import addresses
+from dra_reference.cel.addresses import address, cidr, ip, prefix, url
+from dra_reference.cel.formats import FORMATS, complaints
+from dra_reference.cel.messages import Opaque, text_of
+from dra_reference.cel.quantities import amount, arithmetic, as_integer, quantity
 from dra_reference.cel.semver import Semver, normalize_semver, parse_semver
 
 _NUMBERS = ("int", "uint", "double")
@@ -19,37 +22,18 @@ _ORDERED_TYPES = (*_PLAIN_TYPES, "duration", "timestamp")
 
 
 @lru_cache(maxsize=1024)
-def quantity(text: Quantity) -> Any:
-    return _from_amount(parse_quantity(text))
-
-
-@lru_cache(maxsize=1024)
 def semver(text: str, normalize: bool = False) -> Any:
     text = normalize_semver(text) if normalize else text
     parse_semver(text)
-    return Ordered(kind="Semver", text=text.partition("+")[0])
-
-
-def _from_amount(amount: Fraction) -> Any:
-    return Ordered(kind="Quantity", text=str(amount))
-
-
-def _amount(value: Any) -> Fraction:
-    return Fraction(value if isinstance(value, int) else _text(value, "Quantity"))
+    return Opaque(kind="Semver", text=text.partition("+")[0])
 
 
 def _version(value: Any) -> Semver:
-    return parse_semver(_text(value, "Semver"))
-
-
-def _text(value: Any, kind: str) -> str:
-    if value.kind != kind:
-        raise ValueError(f"no such overload: found a {value.kind} where a {kind} is needed")
-    return str(value.text)
+    return parse_semver(text_of(value, "Semver"))
 
 
 def _compare(left: Any, right: Any) -> int:
-    read: Callable[[Any], Any] = _version if left.kind == "Semver" else _amount
+    read: Callable[[Any], Any] = _version if left.kind == "Semver" else amount
     a, b = read(left), read(right)
     return int(a > b) - int(a < b)
 
@@ -58,11 +42,10 @@ def _refuse_literal(version: Any) -> bool:
     raise ValueError(f'no such overload: compare a version with a version, as in semver("{version.text}")')
 
 
-def _as_integer(value: Any) -> int:
-    amount = _amount(value)
-    if amount.denominator != 1 or not -(2**63) <= amount < 2**63:
-        raise ValueError("cannot convert the quantity to an integer; ask isInteger() first")
-    return int(amount)
+def _merge(entries: dict[Any, Any], more: dict[Any, Any]) -> dict[Any, Any]:
+    if repeated := entries.keys() & more.keys():
+        raise ValueError(f"insert failed: key {repeated.pop()} already exists")
+    return entries | more
 
 
 def _succeeds(function: Callable[..., object]) -> Callable[..., bool]:
@@ -103,15 +86,11 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "quantity(string) Quantity": quantity,
     "isQuantity(string) bool": _succeeds(quantity),
     "sign(Quantity) int": lambda q: _compare(q, 0),
-    "Quantity.isInteger() bool": _succeeds(_as_integer),
-    "Quantity.asInteger() int": _as_integer,
-    "Quantity.asApproximateFloat() double": lambda q: float(_amount(q)),
-    **_each(
-        "Quantity.add(T) Quantity", ("Quantity", "int"), lambda a, b: _from_amount(_amount(a) + _amount(b))
-    ),
-    **_each(
-        "Quantity.sub(T) Quantity", ("Quantity", "int"), lambda a, b: _from_amount(_amount(a) - _amount(b))
-    ),
+    "Quantity.isInteger() bool": _succeeds(as_integer),
+    "Quantity.asInteger() int": as_integer,
+    "Quantity.asApproximateFloat() double": lambda q: float(amount(q)),
+    **_each("Quantity.add(T) Quantity", ("Quantity", "int"), arithmetic(operator.add)),
+    **_each("Quantity.sub(T) Quantity", ("Quantity", "int"), arithmetic(operator.sub)),
     "semver(string) Semver": semver,
     "semver(string,bool) Semver": semver,
     "isSemver(string) bool": _succeeds(semver),
@@ -131,19 +110,58 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "string.find(string) string": lambda text, pattern: "".join(_find_all(text, pattern, 1)),
     "string.findAll(string) list<string>": _find_all,
     "string.findAll(string,int) list<string>": _find_all,
+    "url(string) URL": url,
+    "isURL(string) bool": _succeeds(url),
+    "URL.getScheme() string": lambda u: addresses.url_parts(u).scheme,
+    "URL.getHost() string": addresses.host,
+    "URL.getHostname() string": lambda u: addresses.name_and_port(u)[0],
+    "URL.getPort() string": lambda u: addresses.name_and_port(u)[1],
+    "URL.getEscapedPath() string": addresses.escaped_path,
+    "URL.getQuery() map<string,list<string>>": addresses.query,
+    "ip(string) IP": ip,
+    "isIP(string) bool": _succeeds(ip),
+    "ip.isCanonical(string) bool": lambda text: ip(text).text == text,
+    "IP.family() int": lambda a: address(a).version,
+    "IP.isUnspecified() bool": lambda a: address(a).is_unspecified,
+    "IP.isLoopback() bool": lambda a: address(a).is_loopback,
+    "IP.isLinkLocalUnicast() bool": lambda a: address(a).is_link_local,
+    "IP.isLinkLocalMulticast() bool": addresses.is_link_local_multicast,
+    "IP.isGlobalUnicast() bool": addresses.is_global_unicast,
+    "cidr(string) CIDR": cidr,
+    "isCIDR(string) bool": _succeeds(cidr),
+    "CIDR.ip() IP": lambda c: ip(str(prefix(c).ip)),
+    "CIDR.masked() CIDR": lambda c: cidr(str(prefix(c).network)),
+    "CIDR.prefixLength() int": lambda c: prefix(c).network.prefixlen,
+    **_each("CIDR.containsIP(T) bool", ("IP", "string"), lambda c, a: address(a) in prefix(c).network),
+    **_each("CIDR.containsCIDR(T) bool", ("CIDR", "string"), addresses.contains_cidr),
+    **_each("string(T) string", ("IP", "CIDR"), lambda a: text_of(a, "CIDR" if a.kind == "CIDR" else "IP")),
+    **{f"format.{name}() Format": partial(Opaque, kind="Format", text=name) for name in FORMATS},
 }
 
-# `rewrites` calls the first. `transformMap` expands to the second, which the runtime lacks.
+# Python cannot take or give an optional, nor take a value of any type, so `rewrites` expands these.
+EXPANDED = (
+    "optional.unwrap(list<optional_type<~T>>) list<~T>",
+    "list<optional_type<~T>>.unwrapOpt() list<~T>",
+    "format.named(string) optional_type<Format>",
+    "Format.validate(string) optional_type<list<string>>",
+    "dyn.includes(dyn) bool",
+)
+
+# `rewrites` calls the first three. `transformMap` and `transformMapEntry` need the rest.
 INTERNAL: dict[str, Callable[..., Any]] = {
     "@versionEqualsLiteral(Semver) bool": _refuse_literal,
+    "@formats(string) list": lambda name: [Opaque(kind="Format", text=name)] if name in FORMATS else [],
+    "@complaints(Format,string) list": complaints,
+    "cel.@mapInsert(map,map) map": _merge,
     **{
         f"cel.@mapInsert(map,{key},{value}) map": lambda entries, key, value: {**entries, key: value}
-        for key in ("string", "int")
+        for key in ("string", "int", "bool")
         for value in (*_PLAIN_TYPES, "list", "map", "Quantity")
     },
 }
 
-COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
+_COMPARISONS = ("_<_", "_<=_", "_>_", "_>=_")
+REDECLARED = (*_COMPARISONS, "string")
 
 # The runtime has these built in. Its type checker cannot add an overload to a built-in name, so for the
 # checker they are declared afresh: strings share `indexOf` with lists, and Kubernetes allows `1 < 1.5`.
@@ -166,6 +184,7 @@ BUILT_IN = (
     "strings.quote(string) string",
     "list<string>.join() string",
     "list<string>.join(string) string",
-    *(f"{sign}({name},{name}) bool" for sign in COMPARISONS for name in _ORDERED_TYPES),
-    *(f"{sign}({a},{b}) bool" for sign in COMPARISONS for a in _NUMBERS for b in _NUMBERS if a != b),
+    *(f"string({name}) string" for name in _ORDERED_TYPES),
+    *(f"{sign}({name},{name}) bool" for sign in _COMPARISONS for name in _ORDERED_TYPES),
+    *(f"{sign}({a},{b}) bool" for sign in _COMPARISONS for a in _NUMBERS for b in _NUMBERS if a != b),
 )

@@ -12,7 +12,7 @@ Expr = Any
 _PACKAGE = "dra"
 # Field name: (number, type). A list marks a repeated field.
 _MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
-    "Ordered": {"kind": (1, "string"), "text": (2, "string")},
+    "Opaque": {"kind": (1, "string"), "text": (2, "string"), "zeros": (3, ["double"])},
     "Envelope": {"checked": (2, "Checked")},
     "Checked": {"expr": (4, "Expr")},
     "Expr": {
@@ -29,7 +29,7 @@ _MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
     "Ident": {"name": (1, "string")},
     "Select": {"operand": (1, "Expr"), "field": (2, "string"), "test_only": (3, "bool")},
     "Call": {"target": (1, "Expr"), "function": (2, "string"), "args": (3, ["Expr"])},
-    "List": {"elements": (1, ["Expr"])},
+    "List": {"elements": (1, ["Expr"]), "optional_indices": (2, ["int32"])},
     "Map": {"entries": (2, ["Entry"])},
     "Entry": {"key": (3, "Expr"), "value": (4, "Expr")},
     "Loop": {
@@ -63,12 +63,18 @@ def _build_pool() -> Any:
 
 
 _POOL = _build_pool()
-ORDERED = f"{_PACKAGE}.Ordered"
-Ordered: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(ORDERED))
-"""A quantity or a version at run time. The text is canonical, so CEL's own `==` is right."""
+OPAQUE = f"{_PACKAGE}.Opaque"
+Opaque: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(OPAQUE))
+"""A value of one of Kubernetes' own types at run time. The text is canonical, so CEL's `==` is right."""
 Expression: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(f"{_PACKAGE}.Expr"))
 Envelope: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName(f"{_PACKAGE}.Envelope"))
 """A serialized, type-checked expression."""
+
+
+def text_of(value: Any, kind: str) -> str:
+    if value.kind != kind:
+        raise ValueError(f"no such overload: found a {value.kind} where a {kind} is needed")
+    return str(value.text)
 
 
 def kind_of(expr: Expr) -> str:

@@ -62,6 +62,7 @@ class _Tracer:
         else:
             for operand in operands(expr):
                 self.read(operand, scope)
+            self._rewrite.expand(expr)
         return None
 
     def _key(self, expr: Expr, scope: Scope) -> str | None:

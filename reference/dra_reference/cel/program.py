@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 
 from dra_api.errors import InputError
 from dra_api.types import Attribute, Device
-from dra_reference.cel import library
+from dra_reference.cel import library, quantities
 from dra_reference.cel.environments import CHECKER, RUNTIME
 from dra_reference.cel.errors import CompileError, EvaluationError
 from dra_reference.cel.messages import Envelope
@@ -69,7 +69,7 @@ class Program:
             "driver": driver,
             "allowMultipleAllocations": device.allow_multiple_allocations,
             "attributes": table(device.attributes, self.reads.attributes, _attribute_value),
-            "capacity": table(device.capacity, self.reads.capacities, lambda c: library.quantity(c.value)),
+            "capacity": table(device.capacity, self.reads.capacities, lambda c: quantities.capacity(c.value)),
         }
         return {"device": fields, **{f"device.{name}": value for name, value in fields.items()}}
 

@@ -2,7 +2,7 @@
 
 import itertools
 
-from dra_reference.cel.messages import Expr, Expression, kind_of
+from dra_reference.cel.messages import Expr, Expression, kind_of, operands
 
 _UNUSED_IDS = 1_000_000
 
@@ -35,6 +35,28 @@ class Rewriter:
         equality.CopyFrom(
             self._call("_?_:_", is_plain, equality, self._call("@versionEqualsLiteral", attribute))
         )
+
+    def expand(self, call: Expr) -> None:
+        """Writes a function of `library.EXPANDED` in terms of others, and leaves any other as it is."""
+        match call.call.function, operands(call):
+            case "optional.unwrap" | "unwrapOpt", [optionals]:
+                call.CopyFrom(self._present_values(optionals))
+            case "format.named", [name]:
+                call.CopyFrom(self._call("first", target=self._call("@formats", name)))
+            case "validate", [named, text]:
+                call.CopyFrom(self._call("optional.ofNonZeroValue", self._call("@complaints", named, text)))
+            case "includes", [one_or_many, wanted]:
+                many = self._call("flatten", target=self._node(list={"elements": [one_or_many]}))
+                call.CopyFrom(self._call("@in", wanted, many))
+
+    def _present_values(self, optionals: Expr) -> Expr:
+        if_present = self._node(list={"elements": [self._name("@each")], "optional_indices": [0]})
+        loop = {"variable": "@each", "range": optionals, "condition": self._constant(bool=True)}
+        loop |= {"accumulator": "@kept", "initial": self._node(list={}), "result": self._name("@kept")}
+        return self._node(loop=loop | {"step": self._call("_+_", self._name("@kept"), if_present)})
+
+    def _name(self, name: str) -> Expr:
+        return self._node(ident={"name": name})
 
     def _call(self, function: str, *args: Expr, target: Expr = None) -> Expr:
         return self._node(call={"function": function, "args": args, "target": target})
