@@ -64,6 +64,13 @@ def test_verdict(expected, expression):
         ("cel.bind(a, 'xx', " + "cel.bind(a, a+a+a+a+a+a+a+a, " * 12 + "a == ''" + ")" * 13, "could build"),
         ("cel.bind(a, [1], " + "cel.bind(a, [a,a,a,a,a,a,a,a], " * 12 + "a == a" + ")" * 13, "could build"),
         ("'aaaaaaaa'" + ".replace('', 'aaaaaaaa')" * 12 + " == ''", "could build"),
+        ("(" * 33 + "true" + ")" * 33, "nested more than 32 levels"),
+        ("sets.contains(lists.range(99999), lists.range(99999))", "over 100,000,000 steps"),
+        ("lists.range(99999).distinct() == []", "steps"),
+        ("cel.bind(l, lists.range(500000), lists.range(9000).all(n, !(-1 in l)))", "steps"),
+        ("lists.range(900).all(n, lists.range(9000).sum() > 0)", "steps"),
+        ("lists.range(9000).transformMap(k, v, v).size() > 0", "steps"),
+        ("lists.range(9000).all(n, " + " && ".join(["isSemver('1.0.0')"] * 99) + ")", "steps"),
         ("(" * 2000 + "true" + ")" * 2000 + "+", "CEL compile error"),
     ],
     ids=lambda text: text[:30],
@@ -71,6 +78,22 @@ def test_verdict(expected, expression):
 def test_errors_say_what_is_wrong(expression, message):
     with pytest.raises((CompileError, EvaluationError), match=message):
         compile_selector(expression).matches(DRIVER, Device("gpu"))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "(" * 31 + "true" + ")" * 31,
+        " || ".join(f"device.attributes['{DRIVER}'].serial == '{n:04}'" for n in range(150)),
+        f"cel.bind(l, {list(range(20))}, l.all(a, l.all(b, l.all(c, size(device.driver) > a - b - 20))))",
+        "device.attributes.all(d, device.attributes[d].all(n, n.find('[a-z]+').matches('^[a-z]')))",
+        "device.capacity.all(d, device.capacity[d].all(n, size, size.isGreaterThan(quantity('0'))))",
+        "device.attributes.transformMap(d, names, names.size()).size() == 3",
+    ],
+    ids=["nested", "long", "8,000 turns", "every attribute", "every capacity", "every domain"],
+)
+def test_the_limits_leave_room_for_heavy_use(expression):
+    assert verdict(expression) == "true"
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from dra_reference.cel.sizes import MAX_TURNS, check_sizes
 T = TypeVar("T")
 
 MAX_EXPRESSION_BYTES = 10240
+_TOO_DEEP = "it is nested more than 32 levels deep; split it into several selectors"
 
 # The runtime calls back into Python while it holds locks of its own, so let one thread in at a time.
 _LOCK = threading.Lock()
@@ -28,7 +29,7 @@ _LOCK = threading.Lock()
 class Program:
     def __init__(self, expression: str) -> None:
         if len(expression.encode(errors="replace")) > MAX_EXPRESSION_BYTES:
-            raise CompileError(f"the expression is longer than {MAX_EXPRESSION_BYTES} bytes")
+            raise CompileError(f"the expression is longer than {MAX_EXPRESSION_BYTES} bytes; split it")
         try:
             with _LOCK:
                 checked = CHECKER.compile(expression)
@@ -39,7 +40,7 @@ class Program:
                 self.reads = trace(envelope.checked.expr)
                 self._runnable = RUNTIME.deserialize(envelope.SerializeToString())
         except (DecodeError, RecursionError):
-            raise CompileError("the expression is nested too deeply") from None
+            raise CompileError(_TOO_DEEP) from None
         except RuntimeError as error:
             raise CompileError(_plain(str(error))) from None
 
@@ -88,4 +89,5 @@ def _plain(message: str) -> str:
     message = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$| \(in container ''\)", "", message.partition("\n")[0])
     message = re.sub(r"^ERROR: <input>:(\d+):(\d+): (.*)", r"\3 (at \1:\2)", message)
     message = re.sub(r'^Key not found in map : "(.*)"', r"no such key: \1", message)
+    message = re.sub(r".*recursion limit exceeded.*", _TOO_DEEP, message)
     return message.replace("Iteration budget exceeded", f"its loops take more than {MAX_TURNS:,} turns")
