@@ -81,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
         type=_seconds_or_zero,
         default=defaults.filter_timeout,
         metavar="SECONDS",
-        help="give up the search for devices on a node after this long; 0 is never (default: %(default)s)",
+        help="limit one attempt at a pod's devices, on all nodes; 0 is never (default: %(default)s)",
     )
     add(
         "--binding-timeout",

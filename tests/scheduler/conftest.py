@@ -26,7 +26,7 @@ class Rig:
     """Feeds the scheduler changes by hand. Its writes are not made; the test says how they end."""
 
     def __init__(self, *plugins, gates=None):
-        settings = Settings(gates or Gates.all_on())
+        settings = Settings(gates or Gates.all_on(), clock=lambda: self.now)
         self.now = 0.0
         self.writes = []
         self._events = []

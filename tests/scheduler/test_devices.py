@@ -5,6 +5,9 @@ from dra_api.errors import ConflictError
 from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE
 from dra_api.types import ResourceClaim
 from dra_reference.allocator import Allocator, Features, Inventory
+from dra_reference.cel import compile_selector
+from dra_reference.cel.program import Program
+from dra_reference.gates import FILTER_TIMEOUT, Gates
 from dra_reference.scheduler.plugins.devices.ledger import Ledger
 
 from .builders import DRIVER, GPU_CLASS, allocated, claim, gpus, node, pod
@@ -105,6 +108,58 @@ def test_the_best_alternative_is_found_among_many_nodes_and_searches_are_not_rep
     rig.put(POD, user(2))
     assert rig.run() == {"p0": "n40", "p1": "n41", "p2": "n42"}
     assert len(searched) < 10
+
+
+def with_slow_selectors(rig, monkeypatch, nodes):
+    """Pod `slow` wants a model that starts with "good", and each model takes a second to judge."""
+
+    def run_slowly(*args, run=Program.run):
+        rig.now += 1
+        return run(*args)
+
+    compile_selector.cache_clear()
+    monkeypatch.setattr(Program, "run", run_slowly)
+    for name, models in nodes.items():
+        rig.put(NODE, node(name))
+        rig.put(SLICE, gpus(name, *(f"{model}-{name}-{n}" for n, model in enumerate(models))))
+    rig.put(CLAIM, claim("c", expression=f'device.attributes["{DRIVER}"].model.startsWith("good")'))
+    rig.put(POD, pod("slow", "c"))
+    return rig
+
+
+def test_one_time_limit_covers_the_selectors_on_all_nodes_and_other_pods_go_on(rig, monkeypatch):
+    with_slow_selectors(rig, monkeypatch, {f"n{n}": ["bad"] * 8 for n in range(100)})
+    rig.put(POD, pod("plain"))
+    outcomes = rig.run()
+    assert "timed out" in outcomes["slow"]
+    assert outcomes["plain"] == "n0"
+    assert rig.now <= 11
+
+
+def test_a_hard_node_leaves_time_for_an_easy_one(rig, monkeypatch):
+    with_slow_selectors(rig, monkeypatch, {"hard": ["bad"] * 50, "harder": ["bad"] * 60, "easy": ["good"]})
+    assert rig.run() == {"slow": "easy"}
+
+
+def test_an_attempt_that_ran_out_of_time_is_taken_up_again_after_a_rest(rig, monkeypatch):
+    with_slow_selectors(rig, monkeypatch, {f"n{n}": ["bad"] for n in range(15)} | {"last": ["good"]})
+    assert "timed out" in rig.run()["slow"]
+    assert rig.run() == {}
+    rig.now += 60
+    assert rig.run() == {"slow": "last"}
+
+
+def test_an_attempt_that_got_nowhere_is_not_repeated(rig, monkeypatch):
+    with_slow_selectors(rig, monkeypatch, {"hard": ["bad"] * 50})
+    assert "timed out" in rig.run()["slow"]
+    rig.now += 3600
+    assert rig.run() == {}
+
+
+def test_without_the_gate_an_attempt_has_no_limit(new_rig, monkeypatch):
+    rig = new_rig(gates=Gates(Gates.all_on().on - {FILTER_TIMEOUT}))
+    with_slow_selectors(rig, monkeypatch, {"hard": ["bad"] * 50 + ["good"]})
+    assert rig.run() == {"slow": "hard"}
 
 
 def test_a_second_pod_waits_for_an_allocation_under_way_and_then_shares_it(one_gpu):

@@ -13,10 +13,21 @@ each alternative could use, `choice` picks alternatives, `search` picks devices 
 """
 
 from dra_reference.allocator.allocator import Allocator
+from dra_reference.allocator.countdown import Countdown
 from dra_reference.allocator.funnel import Funnel
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.outcomes import Placement, Reason, Refusal
 from dra_reference.allocator.sieve import Stage
 from dra_reference.gates import Features
 
-__all__ = ["Allocator", "Features", "Funnel", "Inventory", "Placement", "Reason", "Refusal", "Stage"]
+__all__ = [
+    "Allocator",
+    "Countdown",
+    "Features",
+    "Funnel",
+    "Inventory",
+    "Placement",
+    "Reason",
+    "Refusal",
+    "Stage",
+]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dra_api.types import ResourceClaim
 from dra_reference.allocator.choice import Alternatives, Choice, choose, loosest, within_limit
+from dra_reference.allocator.countdown import Countdown, Tick
 from dra_reference.allocator.funnel import Funnel, funnel
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.masks import members
@@ -21,7 +22,6 @@ from dra_reference.allocator.outcomes import (
 )
 from dra_reference.allocator.problem import Supply, Want
 from dra_reference.allocator.results import Grant, allocation
-from dra_reference.allocator.search import Tick
 from dra_reference.nodes import NodeView
 
 
@@ -42,13 +42,15 @@ class Allocator:
         inventory: Inventory,
         claims: Sequence[ResourceClaim],
         clock: Callable[[], float] = time.monotonic,
+        countdown: Countdown | None = None,
     ) -> None:
         self._inventory, self._claims, self._clock = inventory, claims, clock
+        self._tick = (countdown or Countdown(None)).tick
         self._requests: list[list[Option]] = []
         self.refusal: Refusal | None = None
         """Set if no node can help."""
         try:
-            self._requests = read_requests(inventory, claims)
+            self._requests = read_requests(inventory, claims, self._tick)
         except Refused as refused:
             self.refusal = refused.refusal
         self.best_score = _score([options[0] for options in self._requests])
@@ -58,21 +60,24 @@ class Allocator:
         """Judges each request alone, by counting. No placement on the node scores more than the answer."""
         if self.refusal:
             return self.refusal
-        requests = self._viable(NodeDevices(self._inventory, node), first_only=True)
+        try:
+            requests = self._viable(NodeDevices(self._inventory, node), self._tick, first_only=True)
+        except Refused as refused:
+            return refused.refusal
         return requests if isinstance(requests, Refusal) else _score([each.options[0] for each in requests])
 
     def allocate(self, node: NodeView, timeout: float | None = 10.0) -> Placement | Refusal:
-        """Devices for all claims, or none. With a timeout of None or 0 the search runs to its end."""
+        """Devices for all claims, or none. With a timeout of None or 0, only the countdown limits it."""
         if self.refusal:
             return self.refusal
         on_node = NodeDevices(self._inventory, node)
-        viable = self._viable(on_node)
-        if isinstance(viable, Refusal):
-            return viable
-        requests = [each.wants for each in viable]
-        supply = on_node.supply(want for wants in requests for want in wants)
-        tick = self._countdown(timeout)
+        tick = Countdown(timeout, self._clock).tick if timeout else self._tick
         try:
+            viable = self._viable(on_node, tick)
+            if isinstance(viable, Refusal):
+                return viable
+            requests = [each.wants for each in viable]
+            supply = on_node.supply(want for wants in requests for want in wants)
             if choice := choose(requests, supply, tick):
                 return self._placement(on_node, viable, choice)
         except Refused as refused:
@@ -83,16 +88,21 @@ class Allocator:
         return doubts[0] if doubts else on_node.flaw or _diagnose(requests, supply, tick)
 
     def funnels(self, nodes: Sequence[NodeView]) -> list[Funnel]:
-        """For each request and alternative alone, where the cluster's devices fall out."""
-        return [funnel(self._inventory, option, nodes) for options in self._requests for option in options]
+        """For each request and alternative alone, where the cluster's devices fall out, if time allows."""
+        try:
+            return [funnel(self._inventory, o, nodes, self._tick) for each in self._requests for o in each]
+        except Refused:
+            return []
 
-    def _viable(self, on_node: NodeDevices, *, first_only: bool = False) -> list[_Viable] | Refusal:
+    def _viable(
+        self, on_node: NodeDevices, tick: Tick, *, first_only: bool = False
+    ) -> list[_Viable] | Refusal:
         requests = []
         shortage = None
         for options in self._requests:
             kept, wants, doubt = [], [], None
             for option in options:
-                want = on_node.want(option)
+                want = on_node.want(option, tick)
                 if isinstance(want, Refusal):
                     doubt = want
                     break
@@ -107,17 +117,6 @@ class Allocator:
                 shortage = shortage or on_node.flaw or _shortage(options, want)
             requests.append(_Viable(kept, wants, doubt))
         return shortage or requests
-
-    def _countdown(self, timeout: float | None) -> Tick:
-        start = self._clock()
-
-        def tick() -> None:
-            if timeout and self._clock() - start > timeout:
-                raise Refused(
-                    Refusal(Reason.TIMEOUT, f"timed out after {timeout:g} s of searching for devices")
-                )
-
-        return tick
 
     def _placement(self, on_node: NodeDevices, viable: list[_Viable], choice: Choice) -> Placement:
         chosen = [each.options[pick] for each, pick in zip(viable, choice.picks, strict=True)]

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.masks import union
 from dra_reference.allocator.outcomes import MAX_RESULTS
 from dra_reference.allocator.problem import Supply, Want
-from dra_reference.allocator.search import Assignment, Tick, assign
+from dra_reference.allocator.search import Assignment, assign
 
 Alternatives = Sequence[Want]
 

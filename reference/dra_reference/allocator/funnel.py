@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dra_api.types import Taint
 from dra_reference.allocator import sieve
+from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.masks import Mask, members
 from dra_reference.allocator.node_devices import NodeDevices
@@ -38,13 +39,13 @@ class Funnel(NamedTuple):
     constraints: tuple[str, ...]
 
 
-def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView]) -> Funnel:
+def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView], tick: Tick) -> Funnel:
     fell = Counter(dict.fromkeys(Stage, 0))
     taints: dict[Taint, None] = {}
     busy: list[tuple[str, str, str]] = []
     survivors: dict[Pool, Mask] = {}
     for pool in inventory.pools():
-        fit, usage = sieve.fit(pool, option), inventory.usage(pool)
+        fit, usage = sieve.fit(pool, option, tick), inventory.usage(pool)
         free = fit.tolerated & ~sieve.in_use(fit, option, usage)
         funded = free & ~sieve.starved(option, usage)
         survivors[pool] = funded & fit.comparable

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dra_api.types import Attribute
 from dra_reference.allocator import sieve
 from dra_reference.allocator.budgets import Amounts, Budget
+from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Inventory, Usage
 from dra_reference.allocator.masks import Mask, union
 from dra_reference.allocator.options import Option
@@ -30,14 +31,14 @@ class NodeDevices:
     def locate(self, device: int) -> tuple[Pool, int]:
         return next((pool, device - start) for pool, _, _, start in reversed(self.parts) if start <= device)
 
-    def want(self, option: Option) -> Want | Refusal:
+    def want(self, option: Option, tick: Tick) -> Want | Refusal:
         """What an option asks of this node. A refusal means that this cannot be told."""
         if option.wants_all and self.flaw:
             return option.refusal(self.flaw.reason, f"it asks for all devices, but {self.flaw.message}")
         devices = matching = 0
         shares: dict[int, Amounts] = {}
         for pool, reachable, usage, start in self.parts:
-            fit = sieve.fit(pool, option)
+            fit = sieve.fit(pool, option, tick)
             busy = sieve.in_use(fit, option, usage)
             if failed := fit.failed & reachable & (-1 if option.wants_all else ~busy):
                 return sieve.selector_error(pool, option, failed)

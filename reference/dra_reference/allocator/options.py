@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from dra_api.types import Demand, DeviceClass, ExactRequest, Request, ResourceClaim
+from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.outcomes import MAX_RESULTS, Reason, Refusal, Refused
 from dra_reference.allocator.problem import Rule
@@ -38,16 +39,18 @@ class _Source(NamedTuple):
     claim: ResourceClaim
     claim_index: int
     request: Request
+    tick: Tick
 
     def refuse(self, reason: Reason, message: str, name: str = "") -> Refused:
         return Refused(Refusal(reason, message, self.claim.metadata.key, name or self.request.name))
 
 
-def read_requests(inventory: Inventory, claims: Sequence[ResourceClaim]) -> list[list[Option]]:
+def read_requests(inventory: Inventory, claims: Sequence[ResourceClaim], tick: Tick) -> list[list[Option]]:
     """For each request of each claim, its options with the most preferred first."""
     requests: list[list[Option]] = []
     for index, claim in enumerate(claims):
-        own = [list(_options(inventory, _Source(claim, index, each))) for each in claim.spec.devices.requests]
+        sources = (_Source(claim, index, each, tick) for each in claim.spec.devices.requests)
+        own = [list(_options(inventory, source)) for source in sources]
         fewest = sum(min(1 if o.wants_all else o.demand.count for o in options) for options in own)
         if fewest > MAX_RESULTS:
             message = f"it asks for at least {fewest} devices, and a claim can hold only {MAX_RESULTS}"
@@ -94,6 +97,7 @@ def _option(inventory: Inventory, source: _Source, name: str, rank: int | None, 
         ("selector", demand.selectors),
     ):
         for number, selector in enumerate(selectors):
+            source.tick()
             try:
                 compile_selector(selector.cel.expression)
             except CompileError as error:

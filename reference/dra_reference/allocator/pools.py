@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from dra_api.types import Attribute, Device, NodeSelector, ResourceSlice, SliceSpec
 from dra_reference.allocator.budgets import Amounts, Budget, nanos, qualified
+from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.masks import Mask, mask_of
 from dra_reference.allocator.outcomes import Reason, Refusal
 from dra_reference.cel import EvaluationError, Lookalikes, Reads, compile_selector
@@ -156,7 +157,7 @@ class Pool:
 
         return self.remember(("values", attribute), group)
 
-    def select(self, expression: str, among: Mask) -> tuple[Mask, Mask]:
+    def select(self, expression: str, among: Mask, tick: Tick) -> tuple[Mask, Mask]:
         """The devices on which a selector is true, and those on which it fails."""
         selector = compile_selector(expression)
         groups = self._groupings.get(selector.reads)
@@ -165,6 +166,7 @@ class Pool:
             _keep(self._groupings, selector.reads, groups, _GROUPINGS_KEPT)
         matched = failed = 0
         for group in groups:
+            tick()
             try:
                 if group.members & among and selector.matches_group(self.driver, group):
                     matched |= group.members

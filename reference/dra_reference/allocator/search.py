@@ -11,14 +11,13 @@ from collections.abc import Callable, Hashable, Sequence
 
 from dra_reference.allocator.bounds import plausible
 from dra_reference.allocator.budgets import affordable
+from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.masks import Mask, first, mask_of, members, union
 from dra_reference.allocator.matching import match
 from dra_reference.allocator.problem import Rule, Supply, Want
 
 Assignment = list[Mask]
 """The devices of each want."""
-Tick = Callable[[], None]
-"""Called at every step. It ends the search by raising an exception."""
 
 
 def assign(wants: Sequence[Want], supply: Supply, tick: Tick) -> Assignment | None:

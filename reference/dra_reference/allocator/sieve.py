@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dra_api.quantity import Quantity
 from dra_api.types import Selector
 from dra_reference.allocator.budgets import Amounts, affordable, consumption, nanos, qualified
+from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Usage
 from dra_reference.allocator.masks import Mask, first, mask_of, members, union
 from dra_reference.allocator.options import Option
@@ -46,8 +47,8 @@ class Fit(NamedTuple):
     """What the option would take from each shareable device."""
 
 
-def fit(pool: Pool, option: Option) -> Fit:
-    return pool.remember(option.criteria, lambda: _fit(pool, option))
+def fit(pool: Pool, option: Option, tick: Tick) -> Fit:
+    return pool.remember(option.criteria, lambda: _fit(pool, option, tick))
 
 
 def in_use(fit: Fit, option: Option, usage: Usage) -> Mask:
@@ -81,9 +82,9 @@ def selector_error(pool: Pool, option: Option, failed: Mask) -> Refusal:
     raise AssertionError("a selector that failed once did not fail again")
 
 
-def _fit(pool: Pool, option: Option) -> Fit:
-    in_class, class_failed = _select(pool, option.device_class.spec.selectors, pool.usable)
-    selected, request_failed = _select(pool, option.demand.selectors, in_class)
+def _fit(pool: Pool, option: Option, tick: Tick) -> Fit:
+    in_class, class_failed = _select(pool, option.device_class.spec.selectors, pool.usable, tick)
+    selected, request_failed = _select(pool, option.demand.selectors, in_class, tick)
 
     shares: dict[int, Amounts] = {}
     asked = tuple(sorted(option.demand.capacity.requests.items())) if option.demand.capacity else ()
@@ -101,12 +102,12 @@ def _fit(pool: Pool, option: Option) -> Fit:
     return Fit(in_class, selected, class_failed | request_failed, selected & ~blocked, comparable, shares)
 
 
-def _select(pool: Pool, selectors: Sequence[Selector], among: Mask) -> tuple[Mask, Mask]:
+def _select(pool: Pool, selectors: Sequence[Selector], among: Mask, tick: Tick) -> tuple[Mask, Mask]:
     """A selector sees only the devices that passed those before it, which may guard it against errors."""
     failed = 0
     for selector in selectors:
         if among:
-            among, errors = pool.select(selector.cel.expression, among)
+            among, errors = pool.select(selector.cel.expression, among, tick)
             failed |= errors
     return among, failed
 

@@ -183,7 +183,7 @@ class Scheduler:
                 self._back_off(uid)
             else:
                 # A pod whose attempts are long rests longer, so that it cannot crowd out the others.
-                self.queue.done(uid, rest=4 * seconds)
+                self.queue.done(uid, retry_after=0 if rejected.unfinished else None, rest=4 * seconds)
 
         self._write(write, then)
 

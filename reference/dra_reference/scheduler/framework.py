@@ -4,6 +4,7 @@ Everything runs on the scheduler's one thread, so a plugin needs no lock. The ex
 that are given a client: they write to the API server from other threads, and must not touch its state.
 """
 
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -25,6 +26,7 @@ class Settings:
     scheduler_name: str = "default-scheduler"
     filter_timeout: float = 10
     binding_timeout: float = 600
+    clock: Callable[[], float] = time.monotonic
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Unfit:
     """Stop looking: no node may be chosen."""
     remedy: Write | None = None
     """Done if the pod finds no node at all."""
+    unfinished: bool = False
+    """Time ran out, and another attempt would get further. If the pod finds no node, it gets one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,7 @@ class Rejected:
     message: str
     plugins: frozenset[str]
     remedy: Write | None = None
+    unfinished: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,4 +103,5 @@ def _rejected(objections: Sequence[tuple[str, Unfit]]) -> Rejected:
         common.append(("for other reasons", others))
     reasons = ", ".join(f"{count} {message}" for message, count in common)
     remedy = next((unfit.remedy for _, unfit in objections if unfit.remedy), None)
-    return Rejected(f"0/{len(objections)} nodes are available: {reasons}.", plugins, remedy)
+    unfinished = any(unfit.unfinished for _, unfit in objections)
+    return Rejected(f"0/{len(objections)} nodes are available: {reasons}.", plugins, remedy, unfinished)

@@ -47,15 +47,14 @@
 
 - name: too few devices are found out by trying every order (131730)
   file: dra_reference/allocator/allocator.py
-  old: "        tick = self._countdown(timeout)\n        try:\n"
+  old: "            viable = self._viable(on_node, tick)\n"
   new: |2
-            tick = self._countdown(timeout)
-            try:
                 import itertools
-                for want in (on_node.want(options[0]) for options in self._requests):
+                for want in (on_node.want(options[0], tick) for options in self._requests):
                     if want.need > want.devices.bit_count():
                         for _ in itertools.permutations(members(want.devices)):
                             tick()
+                viable = self._viable(on_node, tick)
   suspects: [ALLOC-17]
 
 - name: all of no devices is a success (129560)

@@ -7,7 +7,7 @@ import msgspec
 
 from dra_api.client import Client
 from dra_api.types import Allocation, ResourceClaim
-from dra_reference.allocator import Allocator, Placement, Reason, Refusal
+from dra_reference.allocator import Allocator, Countdown, Placement, Reason, Refusal
 from dra_reference.gates import BINDING_CONDITIONS, FILTER_TIMEOUT
 from dra_reference.nodes import selects
 from dra_reference.scheduler.framework import Check, Reservation, Settings, Unfit, Wake
@@ -15,8 +15,6 @@ from dra_reference.scheduler.objects import Node, Pod
 from dra_reference.scheduler.plugins.devices import usability
 from dra_reference.scheduler.plugins.devices.claim_writes import ClaimWriter
 from dra_reference.scheduler.plugins.devices.ledger import Ledger
-
-_SHORTEST_TIMEOUT = 0.01
 
 Users = Callable[[ResourceClaim], Collection[str]]
 """The UIDs of the pending pods that list a claim."""
@@ -39,7 +37,10 @@ class DeviceCheck(Check):
         self._ledger = ledger
         self._users = users
         self._honours_conditions = BINDING_CONDITIONS in settings.gates
-        self._timeout = settings.filter_timeout if FILTER_TIMEOUT in settings.gates else None
+        limit = settings.filter_timeout if FILTER_TIMEOUT in settings.gates else None
+        self._countdown = Countdown(limit, settings.clock)
+        self._nodes_left = node_count + 1
+        self._has_learned = False
         self._allocated = [(claim, held) for claim in claims.values() if (held := claim.status.allocation)]
         self._pending = {entry: claim for entry, claim in claims.items() if claim.status.allocation is None}
         self._placements: dict[str, Placement] = {}
@@ -48,7 +49,7 @@ class DeviceCheck(Check):
         if not self._pending:
             return
         pending = list(self._pending.values())
-        self._allocator = Allocator(ledger.inventory, pending)
+        self._allocator = Allocator(ledger.inventory, pending, countdown=self._countdown)
         if self._allocator.refusal:
             self.objection = Unfit(str(self._allocator.refusal))
             return
@@ -62,6 +63,7 @@ class DeviceCheck(Check):
 
     def judge(self, node: Node) -> Unfit | int:
         name = node.metadata.name
+        self._nodes_left -= 1
         for claim, allocation in self._allocated:
             if not selects(allocation.node_selector, node.metadata):
                 return unusable(
@@ -71,7 +73,8 @@ class DeviceCheck(Check):
             return 0
         if refusal := self._findings.refusals.get(name):
             return refusal
-        found = self._allocator.allocate(node.metadata, timeout=self._timeout)
+        self._countdown.share_among(self._nodes_left)
+        found = self._allocator.allocate(node.metadata, timeout=None)
         if isinstance(found, Refusal):
             return self._refuse(name, found)
         self._placements[name] = found
@@ -103,10 +106,9 @@ class DeviceCheck(Check):
     def _refuse(self, node: str, refusal: Refusal) -> Unfit:
         if refusal.fatal:
             return Unfit(f"{refusal} (on node {node})", everywhere=True)
-        if refusal.reason is Reason.TIMEOUT and self._timeout:
-            # However many nodes are hard, an attempt then takes little more than twice the limit.
-            self._timeout = max(self._timeout / 2, min(self._timeout, _SHORTEST_TIMEOUT))
-            return Unfit("timed out trying to allocate devices")
+        if refusal.reason is Reason.TIMEOUT:
+            # Refusals are remembered, so the next attempt has the time that they took for other nodes.
+            return Unfit("timed out trying to allocate devices", unfinished=self._has_learned)
         if refusal.reason is Reason.INVALID_POOL:
             unfit = Unfit(f"node(s) had invalid resource pools ({refusal.message})")
         else:
@@ -119,6 +121,7 @@ class DeviceCheck(Check):
             )
             unfit = Unfit(f"cannot allocate all claims ({where}{refusal.message})")
         self._findings.refuse(node, unfit)
+        self._has_learned = True
         return unfit
 
 
