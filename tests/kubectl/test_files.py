@@ -1,5 +1,6 @@
 """`kubectl devices` on files alone."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -11,6 +12,9 @@ import pytest
 import yaml
 
 from dra_api.conversion import convert
+from dra_reference.cel import compile_selector
+from dra_reference.cel.program import Program
+from dra_reference.kubectl import placing
 
 from .objects import DRIVER, cel, claim, manifest, model, node, patch, pod, resource_slice, rule, template
 
@@ -202,6 +206,52 @@ class TestExplain:
 
         assert explained("") == explained("-A") == ["default/a", "other/b"]
         assert explained("-n mine") == ["mine/a"]
+
+
+def numbered(nodes, size):
+    """The class, and nodes whose devices all differ."""
+    yield manifest("DeviceClass", "gpu", {})
+    for n in range(nodes):
+        ids = [f"{n}-{index}" for index in range(size)]
+        listed = [{"name": f"d{each}", "attributes": {"id": {"string": each}}} for each in ids]
+        yield resource_slice(f"n{n}", listed, nodeName=f"n{n}")
+
+
+def by_id(name, condition):
+    return claim(name, selectors=cel(f"device.attributes['{DRIVER}'].id{condition}"))
+
+
+@pytest.fixture
+def evaluations(monkeypatch):
+    """The device of each evaluation of a selector."""
+    seen, run = [], Program.run
+    compile_selector.cache_clear()
+    monkeypatch.setattr(Program, "run", lambda *args: seen.append(args[-1].name) or run(*args))
+    return seen
+
+
+class TestTimeLimit:
+    @pytest.fixture(autouse=True)
+    def an_evaluation_takes_a_second(self, monkeypatch, evaluations):
+        monkeypatch.setattr(placing, "monotonic", lambda: len(evaluations))
+
+    def test_covers_selectors_and_ends_in_cannot_judge(self, devices, evaluations):
+        run = devices("explain", *numbered(20, 8), by_id("slow", ".startsWith('19')"))
+        headline, reason, *_ = run.out.splitlines()
+        assert (run.status, headline) == (1, "claim default/slow: cannot judge")
+        assert "timed out after 10 s" in reason
+        assert len(evaluations) == 11
+
+    def test_json_tells_unknown_from_no_and_other_claims_get_their_answers(self, devices):
+        claims = by_id("a", ".startsWith('19')"), claim("b"), claim("c", count=9)
+        found = devices("explain -o json", *numbered(20, 8), *claims).json["claims"]
+        assert [each["allocatable"] for each in found] == [None, True, False]
+
+    def test_covers_the_search(self, devices, monkeypatch):
+        monkeypatch.setattr(placing, "monotonic", itertools.count().__next__)
+        wanted = claim(count=30)
+        wanted["spec"]["devices"]["constraints"] = [{"distinctAttribute": f"{DRIVER}/id"}]
+        assert devices("explain", *numbered(1, 30), wanted).out.startswith("claim default/c: cannot judge")
 
 
 def as_version(objects, *versions):

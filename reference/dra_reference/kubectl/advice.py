@@ -26,7 +26,10 @@ _REMEDIES = {
 def reasons(verdict: Verdict) -> Iterator[str]:
     for objection, nodes in verdict.objections.items():
         yield f"{objection.removeprefix('node(s) ')} ({counted(nodes, 'node')})" if nodes else objection
-    commonest = sorted(verdict.refusals.items(), key=lambda item: -len(item[1]))
+    # A timeout comes first, because it is why there is no answer.
+    commonest = sorted(
+        verdict.refusals.items(), key=lambda each: (each[0].reason != Reason.TIMEOUT, -len(each[1]))
+    )
     for refusal, names in commonest[:_MOST_REASONS]:
         yield f"on {some(names)}: {refusal}" if any(names) else str(refusal)
     if others := sum(len(names) for _, names in commonest[_MOST_REASONS:]):

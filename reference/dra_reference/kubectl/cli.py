@@ -28,7 +28,8 @@ examples:
   kubectl devices describe -f rule.yaml --live     whom would this rule evict?
   kubectl devices list -f dump.json                no cluster needed
 
-exit status: 0 fine, 1 explain found something that cannot be allocated, 2 bad input or no cluster
+exit status: 0 fine, 1 explain found something that cannot be allocated or judged,
+             2 bad input or no cluster
 """
 
 

@@ -44,7 +44,8 @@ class Explanation(msgspec.Struct, rename="camel"):
     kind: str = ""
     namespace: str = ""
     name: str = ""
-    allocatable: bool = False
+    allocatable: bool | None = False
+    """None: it cannot be judged."""
     settled: bool = False
     """The claim is allocated, or the pod bound, already."""
     node: str | None = None
@@ -144,7 +145,8 @@ class Explainer:
         ]
         if verdict.placement is None:
             reasons, remedies = list(advice.reasons(verdict)), advice.remedies(self._state, verdict)
-            return Explanation(reasons=reasons, alternatives=alternatives, would_help=remedies)
+            refusal = Explanation(reasons=reasons, alternatives=alternatives, would_help=remedies)
+            return replace(refusal, allocatable=None) if verdict.unknown else refusal
         fresh = iter(verdict.placement.allocations)
         results = [r for c in claims for r in _results(c.metadata.name, c.status.allocation or next(fresh))]
         return Explanation(
@@ -189,6 +191,8 @@ def render(found: Explanation) -> list[str]:
 
 
 def _headline(found: Explanation) -> str:
+    if found.allocatable is None:
+        return "cannot judge"
     if found.settled:
         return f"already bound to {found.node}" if found.kind == "pod" else "already allocated"
     return f"can be allocated on {found.node or 'any node'}" if found.allocatable else "cannot be allocated"

@@ -1,13 +1,13 @@
 """Finds the node for some claims, and for the pod that uses them, with the scheduler's own checks."""
 
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from time import monotonic
 from typing import NamedTuple
 
 from dra_api.kinds import NODE, POD, Kind
 from dra_api.types import Metadata, ResourceClaim
-from dra_reference.allocator import Allocator, Funnel, Placement, Refusal
+from dra_reference.allocator import Allocator, Countdown, Funnel, Placement, Reason, Refusal
 from dra_reference.gates import Gates
 from dra_reference.kubectl.state import State
 from dra_reference.nodes import selects
@@ -21,8 +21,7 @@ from dra_reference.scheduler.search import Chosen, choose_node
 
 _SETTINGS = Settings(Gates.all_on())
 _SEARCH_SECONDS = 10.0
-"""For one claim or pod over all nodes. After that each node still gets a moment."""
-_MOMENT = 0.01
+"""For the selectors and searches of one claim or pod, over all nodes."""
 
 
 class Verdict(NamedTuple):
@@ -34,6 +33,11 @@ class Verdict(NamedTuple):
     objections: Mapping[str, int] = {}
     """How many nodes the pod cannot use, devices aside, for each reason. Zero: the pod itself is held up."""
     funnels: Sequence[Funnel] = ()
+
+    @property
+    def unknown(self) -> bool:
+        """No node was found, but one that was not searched to the end might do."""
+        return any(refusal.reason is Reason.TIMEOUT for refusal in self.refusals)
 
 
 class Placer:
@@ -57,17 +61,18 @@ class Placer:
         checks = [plugin.check(pod, self._state.nodes) for plugin in plugins]
         if held_up := [check.message for check in checks if isinstance(check, Unfit | Wait)]:
             return Verdict(objections=dict.fromkeys(held_up, 0))
-        allocator = Allocator(
-            self._state.inventory, [claim for claim in claims if not claim.status.allocation]
-        )
+        countdown = Countdown(_SEARCH_SECONDS, monotonic)
+        pending = [claim for claim in claims if not claim.status.allocation]
+        allocator = Allocator(self._state.inventory, pending, countdown=countdown)
         if allocator.refusal:
             return Verdict(refusals={allocator.refusal: []})
 
         eligible, objections = self._eligible([check for check in checks if isinstance(check, Check)])
-        search = _Search(allocator, eligible)
+        search = _Search(allocator, countdown, eligible)
         chosen = choose_node(pod, [*plugins, _Searching(search)], self._state.nodes, search.hopeful)
         if fatal := [refusal for refusal in search.refusals if refusal.fatal]:
             return Verdict(refusals={fatal[0]: []})
+        countdown.share_among(1)
         views = [node.metadata for node in eligible]
         if not isinstance(chosen, Chosen):
             return Verdict(None, None, search.refusals, objections, allocator.funnels(views) if views else ())
@@ -93,8 +98,8 @@ class Placer:
 class _Search(Check):
     """Screens every node first, so that a failing selector is found wherever it fails."""
 
-    def __init__(self, allocator: Allocator, nodes: Sequence[Node]) -> None:
-        self._allocator = allocator
+    def __init__(self, allocator: Allocator, countdown: Countdown, nodes: Sequence[Node]) -> None:
+        self._allocator, self._countdown = allocator, countdown
         self.refusals: dict[Refusal, list[str]] = {}
         self.placements: dict[str, Placement] = {}
         bounds = {}
@@ -106,11 +111,12 @@ class _Search(Check):
                 bounds[node.metadata.name] = bound
         self.hopeful = sorted(bounds, key=lambda name: -bounds[name])
         self.best_score = max(bounds.values(), default=0)
-        self._deadline = time.monotonic() + _SEARCH_SECONDS
+        self._nodes_left = len(bounds)
 
     def judge(self, node: Node) -> Unfit | int:
-        timeout = max(round(self._deadline - time.monotonic()), _MOMENT)
-        outcome = self._allocator.allocate(node.metadata, timeout)
+        self._countdown.share_among(self._nodes_left)
+        self._nodes_left -= 1
+        outcome = self._allocator.allocate(node.metadata, timeout=None)
         if isinstance(outcome, Refusal):
             self.refusals.setdefault(outcome, []).append(node.metadata.name)
             return Unfit(outcome.message, everywhere=outcome.fatal)
