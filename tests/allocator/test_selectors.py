@@ -7,7 +7,8 @@ import msgspec
 import pytest
 
 from dra_api.types import Attribute, Device
-from dra_reference.cel import CompileError, EvaluationError, Reads, compile_selector
+from dra_reference.cel import CompiledSelector, CompileError, EvaluationError, Reads, compile_selector
+from dra_reference.cel.program import Program
 
 DRIVER = "gpu.example.com"
 DEVICE = {
@@ -108,6 +109,29 @@ def test_the_limits_leave_room_for_heavy_use(expression):
 )
 def test_knows_what_a_selector_reads(expression, reads):
     assert compile_selector(expression).reads == reads
+
+
+@pytest.mark.parametrize(
+    ("condition", "matching", "evaluations"),
+    [
+        ("d.id == 'b'", "b", 2),
+        ("has(d.id) && 'id' in d && d.id != 'b'", "acd", 2),
+        ("d.id in ['b', 'c']", "bc", 3),
+        ("d.id == 'b' || device.attributes[device.driver].id == 'd'", "bd", 3),
+        ("d.id == 'b' || device.attributes[device.driver].id > 'c'", "bd", 4),
+        ("d.id == 'b' || d.id == d.other", "bc", 4),
+        ("d.id in ['b', d.other]", "bc", 4),
+        ("d.id == 'b' || d.exists(name, value, name == 'id' && value == 'd')", "bd", 4),
+    ],
+)
+def test_strings_that_equal_no_literal_share_a_verdict(monkeypatch, condition, matching, evaluations):
+    runs, run = [], Program.run
+    monkeypatch.setattr(Program, "run", lambda *args: runs.append(args) or run(*args))
+    selector = CompiledSelector(f"cel.bind(d, device.attributes['{DRIVER}'], {condition})")
+    devices = [Device(n, {"id": Attribute(string=n), "other": Attribute(string="c")}) for n in "abcd"]
+
+    assert "".join(each.name for each in devices if selector.matches(DRIVER, each)) == matching
+    assert len(runs) == evaluations
 
 
 def test_devices_that_differ_only_in_what_is_not_read_share_a_verdict():

@@ -1,10 +1,12 @@
 """`kubectl devices` on files alone."""
 
+import gc
 import itertools
 import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pytest
 import yaml
 
 from dra_api.conversion import convert
+from dra_reference.allocator.sieve import Fit
 from dra_reference.cel import compile_selector
 from dra_reference.cel.program import Program
 from dra_reference.kubectl import placing
@@ -252,6 +255,34 @@ class TestTimeLimit:
         wanted = claim(count=30)
         wanted["spec"]["devices"]["constraints"] = [{"distinctAttribute": f"{DRIVER}/id"}]
         assert devices("explain", *numbered(1, 30), wanted).out.startswith("claim default/c: cannot judge")
+
+
+class TestWork:
+    def test_a_selector_that_names_one_device_runs_for_that_and_one_other(self, devices, evaluations):
+        found = devices("explain -o json", *numbered(20, 8), by_id("c", " == '7-3'")).json["claims"]
+        assert (found[0]["results"][0]["device"], evaluations) == ("d7-3", ["d0-0", "d7-3"])
+
+    def test_a_selector_runs_once_for_each_value_however_many_there_are(self, devices, evaluations):
+        claims = by_id("a", ".endsWith('x')"), by_id("b", ".endsWith('x')")
+        claims[1]["spec"]["devices"]["requests"][0]["exactly"]["count"] = 2
+        assert devices("explain", *numbered(6, 100), *claims).status == 1
+        assert len(evaluations) == 600
+
+    def test_an_answered_claim_leaves_nothing_for_each_node(self, devices, monkeypatch):
+        alive, place = [], placing.Placer.place
+
+        def counting(*args):
+            alive.append(Counter(map(type, gc.get_objects())))
+            return place(*args)
+
+        monkeypatch.setattr(placing.Placer, "place", counting)
+        claims = [by_id(f"c{n}", f" != '{n}'") for n in range(21)]
+        for each in claims:
+            each["spec"]["devices"]["requests"][0]["exactly"]["count"] = 2
+            each["spec"]["devices"]["constraints"] = [{"matchAttribute": f"{DRIVER}/id"}]
+        assert devices("explain", *numbered(200, 2), *claims).status == 1
+        assert [each[Fit] for each in alive] == [0] * 21
+        assert max(each.total() for each in alive) - alive[1].total() < 20 * 200
 
 
 def as_version(objects, *versions):

@@ -174,6 +174,9 @@ class Pool:
                 failed |= group.members
         return matched & among, failed & among
 
+    def forget(self) -> None:
+        self._answers.clear()
+
     def remember(self, question: Hashable, answer: Callable[[], T]) -> T:
         known = self._answers.get(question)
         if known is None:

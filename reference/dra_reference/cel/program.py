@@ -37,7 +37,7 @@ class Program:
                     raise CompileError(f"a selector must give a bool, not {result.lower()}")
                 envelope = Envelope.FromString(checked.serialize())
                 check_sizes(envelope.checked.expr)
-                self.reads = trace(envelope.checked.expr)
+                self.reads, self.literals = trace(envelope.checked.expr)
                 self._runnable = RUNTIME.deserialize(envelope.SerializeToString())
         except (DecodeError, RecursionError):
             raise CompileError(_TOO_DEEP) from None

@@ -1,7 +1,7 @@
 """What a selector looks at. Devices that agree on that get one verdict, whatever their serial numbers."""
 
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from dra_api.types import Device
 
@@ -13,7 +13,8 @@ Name = tuple[str, str]
 
 
 class Lookalikes(NamedTuple):
-    fingerprint: Hashable
+    fingerprint: tuple[Any, ...]
+    """Begins with the attributes, in the order of their `spellings`."""
     example: Device
     members: int
     """Bit n is set if the nth device belongs here."""
@@ -28,14 +29,14 @@ class Reads(NamedTuple):
     def group(self, driver: str, devices: Sequence[Device]) -> list[Lookalikes]:
         """Sorts devices into groups that a selector with these reads cannot tell apart."""
         attributes, capacities = spellings(self.attributes, driver), spellings(self.capacities, driver)
-        members: dict[Hashable, int] = {}
+        members: dict[tuple[Any, ...], int] = {}
         for index, device in enumerate(devices):
             seen = (
                 (*device.attributes.items(), *device.capacity.items())
                 if self.everything
                 else (*map(device.attributes.get, attributes), *map(device.capacity.get, capacities))
             )
-            fingerprint = (driver, device.allow_multiple_allocations, *seen)
+            fingerprint = (*seen, driver, device.allow_multiple_allocations)
             members[fingerprint] = members.get(fingerprint, 0) | 1 << index
         return [Lookalikes(key, devices[mask.bit_length() - 1], mask) for key, mask in members.items()]
 

@@ -86,6 +86,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     finally:
+        gc.unfreeze()
         gc.enable()
 
 

@@ -1,5 +1,6 @@
 """The three commands. Each imports what it alone needs, to keep the start quick."""
 
+import gc
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -95,6 +96,8 @@ def run_explain(options: Namespace, warn: Warn) -> Answer:
     }
     where = f" in namespace {namespace}" if namespace else ""
     explainer = explaining.Explainer(state)
+    gc.freeze()  # Searches leave cycles behind, so collect again, but pass over the dump.
+    gc.enable()
     found = [
         explainer.explain(target) for target in pick(options.names, candidates, explaining.is_open, where)
     ]

@@ -128,6 +128,8 @@ class Explainer:
         question = msgspec.json.encode((claims, pod))
         if question not in self._answers:
             self._answers[question] = self._in_words(claims, self._placer.place(claims, pod))
+            for pool in self._state.inventory.pools():
+                pool.forget()  # Or memory would grow with pools times questions.
         return self._answers[question]
 
     def _in_words(self, claims: Sequence[ResourceClaim], verdict: Verdict) -> Explanation:
