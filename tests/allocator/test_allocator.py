@@ -1,6 +1,7 @@
 """One example for each thing that the allocator promises."""
 
 import itertools
+import random
 import runpy
 from pathlib import Path
 
@@ -353,6 +354,29 @@ class TestSearch:
             "timed out after 3 s of searching for devices",
         )
         assert len(given(allocator.allocate(NODE, timeout=None))) == 8
+
+    @staticmethod
+    def steps(inventory, wanted):
+        clock = itertools.count()
+        outcome = Allocator(inventory, [wanted], clock=clock.__next__).allocate(NODE, timeout=2000)
+        return outcome.reason, next(clock)
+
+    def test_equal_requests_take_no_more_steps_than_one_for_all(self):
+        rng = random.Random(1)
+        inventory = inventory_of(
+            [device(f"d{n}", **{a: rng.randrange(10) for a in "xyz"}) for n in range(40)]
+        )
+        rules = [distinct(attribute) for attribute in "xyz"]
+        apart = self.steps(inventory, claim(constraints=rules, **{f"r{n}": want() for n in range(10)}))
+        assert apart == self.steps(inventory, claim(constraints=rules, r=want(10)))
+        assert apart[0] == Reason.CONSTRAINT
+
+    def test_a_share_that_failed_is_not_tried_for_an_equal_request(self):
+        inventory = inventory_of([device(f"d{n}", shareable(str(20 + n))) for n in range(5)])
+        requests = {f"r{n}": want(memory="13" if n < 4 else "8") for n in range(11)}
+        reason, steps = self.steps(inventory, claim(**requests))
+        assert reason == Reason.COUNTERS
+        assert steps < 40
 
     def test_allocations_can_be_written_as_json(self):
         allocation = hold(inventory_of([device("d", shareable("8"))]), claim(r=want(memory="500m")))

@@ -38,7 +38,7 @@ class Ask(NamedTuple):
     memory: int | None
 
 
-def generate(seed):
+def generate(seed, twins):
     """Each case leans on a few features, or nearly all would be hopeless."""
     rng = random.Random(seed)
     odds = {name: rng.choice([0, 0, 0.6]) for name in ("taint", "draw", "share", "held", "admin", "all")}
@@ -70,7 +70,7 @@ def generate(seed):
     requests = []
     for n, claim in enumerate(sorted(rng.randrange(2) for _ in range(rng.randint(1, 3)))):
         names = [f"r{n}/s{s}" for s in range(rng.choice([0, 0, 2, 3]))] or [f"r{n}"]
-        if requests and requests[-1][0].claim == claim and rng.random() < 0.2:
+        if requests and requests[-1][0].claim == claim and rng.random() < twins:
             requests.append([a._replace(name=f"r{n}{a.name[2:]}") for a in requests[-1]])
         else:
             requests.append([ask(claim, name) for name in names])
@@ -170,8 +170,8 @@ def as_kubernetes(gpus, requests, rules):
     return inventory, claims
 
 
-def check(seed):
-    gpus, requests, rules = generate(seed)
+def check(seed, twins):
+    gpus, requests, rules = generate(seed, twins)
     expected = best_alternatives(gpus, requests, rules)
     allocator = Allocator(*as_kubernetes(gpus, requests, rules))
     outcome = allocator.allocate(b.NODE, timeout=None)
@@ -191,9 +191,10 @@ def check(seed):
     return "fallback" if any(outcome.ranks) else "first choice"
 
 
-@pytest.mark.parametrize("start", range(0, 3000, 1000))
-def test_agrees_with_brute_force(start):
-    seen = Counter(check(seed) for seed in range(start, start + 1000))
+@pytest.mark.parametrize(("start", "twins"), [(0, 0.2), (1000, 0.2), (2000, 0.2), (3000, 0.9)])
+def test_agrees_with_brute_force(start, twins):
+    """`twins` is the chance that a request repeats the one before it."""
+    seen = Counter(check(seed, twins) for seed in range(start, start + 1000))
 
     refusals = {Reason.TOO_FEW_DEVICES, Reason.CONSTRAINT, Reason.COUNTERS, Reason.CONFLICT}
     assert set(seen) == {"first choice", "fallback", *refusals}

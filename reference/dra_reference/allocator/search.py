@@ -8,6 +8,7 @@ choices that differ from it in name only.
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from itertools import islice
 
 from dra_reference.allocator.bounds import plausible
 from dra_reference.allocator.budgets import affordable
@@ -25,7 +26,7 @@ def assign(wants: Sequence[Want], supply: Supply, tick: Tick) -> Assignment | No
     if open_rules:
         return _choose_value(min(open_rules), wants, supply, tick)
     if supply.left or supply.shareable or any(want.admin or want.rules for want in wants):
-        return _take_devices(list(wants), supply, tick)
+        return _take_together(wants, supply, tick)
     tick()
     return match([want.devices for want in wants], [want.need for want in wants])
 
@@ -53,8 +54,28 @@ def _choose_value(rule: Rule, wants: Sequence[Want], supply: Supply, tick: Tick)
     return None
 
 
+def _take_together(wants: Sequence[Want], supply: Supply, tick: Tick) -> Assignment | None:
+    """Equal wants that cannot have a device in common are one larger want, whose devices are dealt out."""
+    claims_matter = any(want.admin for want in wants)
+    keys = [
+        index
+        if want.devices & supply.shareable and not want.rules
+        else want._replace(need=0, claim=want.claim if claims_matter else 0)
+        for index, want in enumerate(wants)
+    ]
+    needs: Counter[int] = Counter()
+    leaders = [keys.index(key) for key in keys]
+    for leader, want in zip(leaders, wants, strict=True):
+        needs[leader] += want.need
+    found = _take_devices([wants[leader]._replace(need=need) for leader, need in needs.items()], supply, tick)
+    if found is None:
+        return None
+    decks = dict(zip(needs, map(members, found), strict=True))
+    return [mask_of(islice(decks[leader], want.need)) for leader, want in zip(leaders, wants, strict=True)]
+
+
 def _take_devices(wants: list[Want], supply: Supply, tick: Tick) -> Assignment | None:
-    """The want with the least choice either takes its first device, or none of that kind."""
+    """The want with the least choice takes its first device, or it and its equals take none of that kind."""
     waiting = [index for index, want in enumerate(wants) if want.need]
     if not waiting:
         return [0] * len(wants)
@@ -67,9 +88,9 @@ def _take_devices(wants: list[Want], supply: Supply, tick: Tick) -> Assignment |
             return found
         kind = _kinds(wants, supply)
         hopeless = kind(device)
-        wants[turn] = wants[turn].within(
-            mask_of(d for d in members(wants[turn].devices) if kind(d) != hopeless)
-        )
+        failed = wants[turn]
+        narrowed = failed.within(mask_of(d for d in members(failed.devices) if kind(d) != hopeless))
+        wants = [narrowed if want == failed else want for want in wants]
     return None
 
 
