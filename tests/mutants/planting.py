@@ -9,7 +9,7 @@ import msgspec
 
 from dra_api.documents import load_config
 
-PACKAGES = ("dra_api", "dra_driver", "dra_reference")
+PACKAGES = ("dra_api", "dra_driver", "dra_reference", "dra_suites")
 
 
 class PlantedFault(msgspec.Struct, frozen=True):
@@ -20,6 +20,13 @@ class PlantedFault(msgspec.Struct, frozen=True):
     suspects: tuple[str, ...]
     """The behaviours that should catch it."""
     flavor: str = "all-on"
+    target: str = "reference"
+    """`upstream` for a fault in a test's own set-up, which its known issue must not excuse."""
+    kubernetes: str = "1.34"
+
+    @property
+    def cluster(self):
+        return self.flavor, self.target, self.kubernetes
 
     def applied_to(self, source):
         if source.count(self.old) != 1:

@@ -10,7 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from dra_api.documents.source import Source
 from dra_api.errors import DraError, InputError
+from dra_conformance.reports.files import MAX_BYTES
 from dra_conformance.reports.model import Report
 from dra_conformance.reports.tally import run_names
 
@@ -67,7 +69,7 @@ def merge_results(runs: Mapping[Path, Report], merged: Path) -> None:
 
 def _read_result(path: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads(path.read_bytes()))
+        return dict(json.loads(Source.from_path(path, MAX_BYTES).data))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not an Allure result: {error}; delete it or run again") from error
 

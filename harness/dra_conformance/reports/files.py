@@ -4,10 +4,13 @@ from pathlib import Path
 
 import msgspec
 
+from dra_api.documents.source import Source
 from dra_api.errors import InputError
 from dra_conformance.reports.model import SCHEMA_VERSION, Report
 
 REPORT_FILE = "report.json"
+MAX_BYTES = 64 * 2**20
+"""Of a report, or of one Allure result. A whole run takes less than 1 MiB."""
 
 
 class _Header(msgspec.Struct, rename="camel"):
@@ -31,7 +34,7 @@ def write_report(report: Report, path: Path) -> None:
 
 def read_report(path: Path) -> Report:
     try:
-        data = path.read_bytes()
+        data = Source.from_path(path, MAX_BYTES).data
         version = msgspec.json.decode(data, type=_Header).schema_version
         if version != SCHEMA_VERSION:
             raise InputError(
@@ -39,8 +42,6 @@ def read_report(path: Path) -> Report:
                 "use the release that wrote it"
             )
         return msgspec.json.decode(data, type=Report)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a report of `dra-conformance run`: {error}") from error
 
