@@ -14,6 +14,7 @@ import pytest
         ("run --flavor v1beta2-only --kubernetes 1.32", "serves v1beta2, which 1.32"),
         ("run --kubernetes 1.31", "1.32 is the oldest"),
         ("run --kubernetes latest --backend kind", "kind has no image of the newest CI build"),
+        ("run --scheduler-name volcano", "--scheduler-name needs --backend existing"),
         ("run -n many", "'many' is not a number of workers"),
         ("run --bin-dir nowhere", "--bin-dir nowhere is not a folder"),
         ("run --kubeconfig config", "--kubeconfig needs --backend existing"),

@@ -1,5 +1,6 @@
 import io
 
+import msgspec
 from rich.console import Console
 
 from dra_conformance.reports.terminal import print_summary, summary_lines
@@ -79,3 +80,14 @@ def test_a_reason_is_neither_markup_nor_an_escape_sequence(make_report):
 
 def test_an_empty_run_says_so(make_report):
     assert summary_lines([make_report()])[-1] == "all-on upstream:  no test was selected in 12 s"
+
+
+def test_self_checks_stay_out_of_the_total_unless_they_fail(make_report):
+    report = make_report("API-01 passed", "API-14 passed", "SLICE-01 failed")
+    marked = [msgspec.structs.replace(each, self_check=each.id != "API-01") for each in report.behaviours]
+
+    lines = [
+        " ".join(line.split()) for line in summary_lines([msgspec.structs.replace(report, behaviours=marked)])
+    ]
+
+    assert {"API versions 1 -", "Self-checks, not in the total 1 -", "Total 1 1"} <= set(lines)

@@ -39,28 +39,18 @@ class Option(NamedTuple):
         return self.metavar in ("FILE", "DIR")
 
     def declare(self, add: Callable[..., object], command: str) -> None:
-        flags = (
-            [f"--dra-{self.name}"] if command == "pytest" else filter(None, (self.short, f"--{self.name}"))
-        )
-        only = (
-            f"{', '.join(self.backends)}: " if self.backends != get_args(Backend) and command != "up" else ""
-        )
-        notes = ["may be repeated"] * (command in self.repeats) + [f"default: {self.default}"] * bool(
-            self.default
-        )
-        text = only + self.help + (f" ({'; '.join(notes)})" if notes else "")
+        flags = [self.short] if self.short and command != "pytest" else []
+        flags.append(f"--dra-{self.name}" if command == "pytest" else f"--{self.name}")
+        text = self.help + ("; may be repeated" if command in self.repeats else "")
+        text += f" (default: {self.default})" if self.default else ""
+        if self.backends != get_args(Backend) and command in ("run", "pytest"):
+            text = f"{', '.join(self.backends)}: {text}"
         if not (self.metavar or self.choices):
             add(*flags, action="store_true", help=text)
             return
         how = {"action": "append"} if command in self.repeats else {"default": self.default}
-        add(
-            *flags,
-            type=Path if self.is_path else str,
-            metavar=self.metavar,
-            choices=self.choices,
-            help=text,
-            **how,
-        )
+        kind = Path if self.is_path else str
+        add(*flags, type=kind, metavar=self.metavar, choices=self.choices, help=text, **how)
 
 
 OPTIONS = (

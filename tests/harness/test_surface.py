@@ -1,0 +1,56 @@
+"""What a program or a checkout can rely on."""
+
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dra_conformance import testing
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("flavors", "Override"),
+        ("flavors.model", "Scheduling"),
+        ("backends.base", "Role"),
+        ("needs", "TAINTS"),
+        ("behaviours", "behaviour"),
+        ("history", "dig"),
+    ],
+)
+def test_a_module_that_moved_keeps_its_old_name(module, name):
+    assert getattr(importlib.import_module(f"dra_conformance.{module}"), name) is getattr(testing, name)
+
+
+def pytest_in_the_checkout(*arguments, before=""):
+    script = f"import sys, pytest\n{before}\nsys.exit(pytest.main(sys.argv[1:]))"
+    command = [sys.executable, "-c", script, "-p", "no:cacheprovider", *arguments]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+NOT_INSTALLED = """
+import importlib.metadata as metadata
+everything = metadata.distributions
+metadata.distributions = lambda **how: (each for each in everything(**how) if each.name != "dra-conformance")
+"""
+
+
+@pytest.mark.parametrize("before", ["", NOT_INSTALLED], ids=["installed", "not installed"])
+def test_plain_pytest_finds_the_behaviours_by_marker(before):
+    done = pytest_in_the_checkout("-m", "taints", "--collect-only", "-q", before=before)
+
+    assert done.returncode == 0, done.stdout
+    assert "taints/test_rules.py::" in done.stdout
+    assert "slices/test_publishing.py::" not in done.stdout
+
+
+def test_pytest_refuses_an_option_that_the_backend_would_ignore():
+    done = pytest_in_the_checkout("--dra-scheduler-name=volcano", "-k", "PRIO-01")
+
+    assert done.returncode == 2
+    assert "--scheduler-name needs --backend existing" in done.stderr
