@@ -36,10 +36,6 @@ behaviours:
     promise: A ResourcePoolStatusRequest gets an answer that says how much of each matching pool is free.
     reason: *from-136
     needs: [DRAResourcePoolStatus]
-  - id: NEW-06
-    promise: An attribute can be a list, and constraints compare such lists.
-    reason: *from-136
-    needs: [DRAListTypeAttributes]
   - id: NEW-07
     promise: CPU and memory that a claim gets are taken from what the node has left for pods.
     reason: *from-136

@@ -146,6 +146,15 @@ FEATURES = (
         only="upstream",
         probe=_probe("class", "extendedResourceName", f"{PROBE_NAME}/device"),
     ),
+    Feature(
+        "list_attributes",
+        "LIST",
+        "List attributes",
+        5491,
+        "DRAListTypeAttributes",
+        only="upstream",
+        adopts=("NEW-06",),
+    ),
     Feature("newer_features", "NEW", "Newer features"),
 )
 

@@ -1,0 +1,1 @@
+"""Attributes whose value is a list."""
