@@ -14,6 +14,7 @@ _COMMANDS = {
     "run": "start a cluster, run the suite and print what holds",
     "flavors": "list the cluster configurations that the suite runs on",
     "plan": "list the behaviours, with their tests and latest outcomes",
+    "show": "show one behaviour: its promise, its test, its known issues and how to run it",
     "up": "keep a local cluster running with the fake driver",
     "report": "turn the results of runs into HTML or Markdown, or compare two runs",
     "fuzz": "judge a scheduler on generated devices and claims",

@@ -115,7 +115,7 @@ def test_every_signature_names_a_known_issue():
     "arguments",
     [
         ["--cases", "0"],
-        ["--kubernetes", "latest"],
+        ["--kubernetes", "newest"],
         ["--replay", "absent.yaml"],
         ["--replay", "f", "--seed", "1"],
     ],

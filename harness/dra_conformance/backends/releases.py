@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from dra_api.errors import InputError
 from dra_api.releases import OLDEST, SUPPORTED, Version
+from dra_conformance import targets
 from dra_conformance.host import binaries
 from dra_conformance.model import flavors
 from dra_conformance.model.cluster import ANY_RELEASE, LATEST, Setup
+from dra_conformance.model.maturity import Promiser
 
 _NOTHING_TO_KEEP = "--keep does nothing on the local backend; `dra-conformance up` keeps a cluster running."
 
@@ -33,6 +35,18 @@ def resolve(setup: Setup) -> Setup:
         asked = binaries.exact_version(asked, may_build=may_build)
     flavor = flavors.at_version(setup.flavor, asked)
     return replace(setup, flavor=flavor, kubernetes=None, may_build=may_build, notices=tuple(notices))
+
+
+def promiser(setup: Setup) -> Promiser:
+    """Of a resolved setup."""
+    if setup.backend == "existing":
+        from dra_conformance.backends.existing.connection import connect
+
+        with connect(setup.kubeconfig, setup.context) as connection:
+            release = Version.parse(connection.client.get_json("/version")["gitVersion"])
+    else:
+        release = flavors.wanted(setup.flavor, setup.flavor.api_server).behaves_as
+    return Promiser(release, not targets.asked_by(setup).follows_releases, setup.backend == "local")
 
 
 def obstacle(setup: Setup) -> str | None:

@@ -23,6 +23,13 @@ _USUAL_PLACES = (DEFAULT_REPORT_DIR, Path("reports"))
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add(
+        "folders",
+        nargs="*",
+        type=Path,
+        metavar="DIR",
+        help="list your own behaviours there, not the shipped ones",
+    )
     add("--feature", action="append", type=_feature, metavar="NAME", help="such as taints; may be repeated")
     add("--kep", action="append", type=_kep, metavar="NUMBER", help="such as 5055; may be repeated")
     add("--format", choices=("table", "markdown", "json"), default="table")
@@ -40,7 +47,10 @@ def run(args: argparse.Namespace) -> int:
     gaps = load_gaps()
     known = {feature.kep for feature in FEATURES} | {gap.kep for gap in gaps}
     _check_keps(args.kep or (), set(filter(None, known)))
-    rows = build_rows(collect_entries(), gaps, flavors.shipped(), reports)
+    entries = collect_entries(args.folders)
+    if args.folders:
+        entries, gaps = [entry for entry in entries if Path(entry.test).is_absolute()], ()
+    rows = build_rows(entries, gaps, flavors.shipped(), reports)
     if args.feature or args.kep:
         rows = [
             row for row in rows if feature_of(row.id) in (args.feature or ()) or row.kep in (args.kep or ())

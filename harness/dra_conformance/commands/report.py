@@ -1,6 +1,8 @@
 """`dra-conformance report`: the results of earlier runs as a web page, Markdown or a table, or compared."""
 
 import argparse
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,9 +13,11 @@ from dra_api.errors import InputError
 from dra_conformance.commands import ExitStatus
 from dra_conformance.model.options import DEFAULT_REPORT_DIR
 from dra_conformance.reports import allure, markdown, terminal
-from dra_conformance.reports.compare import Comparison, compare
+from dra_conformance.reports.compare import Comparison, compare, regressions
 from dra_conformance.reports.files import find_reports
+from dra_conformance.reports.model import Report
 from dra_conformance.reports.tally import by_release, by_run, first_line, plural
+from dra_conformance.reports.verdict import verdict_line
 
 _PAGE = "report.html"
 _CHANGE_STYLES = {"broken": "bold red", "fixed": "green"}
@@ -25,6 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=("html", "markdown", "table"), help="(default: html; with --compare, table)")
     add("--by", choices=("flavor", "release"), help="the columns of the Markdown matrix (default: flavor)")
     add("--compare", nargs=2, type=Path, metavar=("OLD", "NEW"), help="show the outcomes that changed")
+    add(
+        "--fail-on",
+        choices=("broken",),
+        help="with --compare: exit 1 if what passed now fails or is not judged",
+    )
     add("-o", "--output", type=Path, metavar="FILE", help=f"(default: DIR/{_PAGE}, or standard output)")
 
 
@@ -34,12 +43,10 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--compare takes two folders and writes a table or Markdown; drop the other options")
     if args.by and form != "markdown":
         raise InputError("--by needs --format markdown")
+    if args.fail_on and not args.compare:
+        raise InputError("--fail-on needs --compare OLD NEW")
     if args.compare:
-        comparisons = compare(*(list(find_reports(place).values()) for place in args.compare))
-        _emit(
-            _changes_as_markdown(comparisons) if form == "markdown" else [*_changes(comparisons)], args.output
-        )
-        return ExitStatus.OK
+        return _compare(args, form)
     places: list[Path] = args.places or [DEFAULT_REPORT_DIR]
     found = find_reports(*places)
     reports = list(found.values())
@@ -49,11 +56,35 @@ def run(args: argparse.Namespace) -> int:
         print(output)
     elif form == "markdown":
         columns = by_release(reports) if args.by == "release" else by_run(reports)
-        _emit(markdown.matrix(columns) + markdown.findings(reports), args.output)
-    elif args.output:
-        _emit([Text(line) for line in terminal.summary_lines(reports)], args.output)
+        _emit(markdown.page(reports, columns), args.output)
     else:
-        terminal.print_summary(reports, Console())
+        last = [verdict_line(reports)] if all(each.verdict for each in reports) else []
+        if not args.output:
+            terminal.print_summary(reports, Console())
+        _emit(
+            [Text(line) for line in (terminal.summary_lines(reports) if args.output else []) + last],
+            args.output,
+        )
+    return ExitStatus.OK
+
+
+def _compare(args: argparse.Namespace, form: str) -> int:
+    old, new = map(find_reports, args.compare)
+    folders = {id(report): path.parent for side in (old, new) for path, report in side.items()}
+
+    def named(name: str, report: Report) -> str:
+        date = f", {report.run.started}" if report.run else ""
+        return f"{os.path.relpath(folders[id(report)])} ({name}{date})"
+
+    sides = list(old.values()), list(new.values())
+    comparisons = [
+        each._replace(before=named(each.before, each.runs[0]), after=named(each.after, each.runs[1]))
+        for each in compare(*sides)
+    ]
+    _emit(_changes_as_markdown(comparisons) if form == "markdown" else [*_changes(comparisons)], args.output)
+    if args.fail_on and (broken := regressions(*sides)):
+        print(first_line(f"Passed before, and no longer: {', '.join(broken)}"), file=sys.stderr)
+        return ExitStatus.FAILED
     return ExitStatus.OK
 
 

@@ -6,27 +6,30 @@ import functools
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from dra_api.errors import DraError, InputError
+from dra_conformance import targets
 from dra_conformance.backends.releases import obstacle, resolve
 from dra_conformance.commands import ExitStatus
 from dra_conformance.commands.progress import RunProgress
-from dra_conformance.host.suite import log_tail, run_suite
+from dra_conformance.host.suite import log_tail, run_suite, with_folders
 from dra_conformance.judge.known_issues import load_known_issues
 from dra_conformance.model import flavors, markers, options
 from dra_conformance.model.cluster import Setup
+from dra_conformance.reports import facts, files, verdict
 from dra_conformance.reports.files import REPORT_FILE, read_report
 from dra_conformance.reports.model import Report
 from dra_conformance.reports.terminal import print_summary
 
 _EPILOG = (
     "Exit status: 0 no failure, 1 a failure or error, "
-    "2 bad usage or the cluster could not be set up as asked, 5 nothing was judged."
+    "2 bad usage or the cluster could not be set up as asked, 3 a required behaviour was not judged, "
+    "5 nothing was judged."
 )
 # The processes of a local cluster end by themselves; other backends have objects or containers to remove.
 _GRACE_SECONDS = {"local": 2, "kind": 120, "existing": 120}
@@ -36,6 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
     options.add_to_command(parser, "run")
     add = parser.add_argument
+    add(
+        "folders",
+        nargs="*",
+        type=Path,
+        metavar="DIR",
+        help="run your own behaviours there, not the shipped ones",
+    )
     add("-m", dest="markers", metavar="MARKERS", help="such as 'taints and v1' (default: not slow)")
     add("-k", dest="keyword", metavar="EXPR", help="only tests whose name or id matches, as in pytest")
     add(
@@ -47,33 +57,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    runs = _checked_runs(args)
-    console = Console(highlight=False)
+    runs, console = _checked_runs(args), Console(highlight=False)
+    for _, setup in runs:
+        _begin(setup, args)
     reports: list[Report] = []
-    statuses = []
+    statuses, stopped_by = [], ""
     try:
         for name, setup in runs:
-            status, report = _run_one(name, setup, args, console)
-            statuses.append(status)
-            reports.append(report)
-    finally:  # What has been judged is worth seeing, whatever stopped the rest.
-        if reports:
-            console.print()
-            print_summary(reports, console)
-            hint = f"Results are in {args.report_dir}; `dra-conformance report` makes a web page of them."
-            console.print(Text(hint, "dim"), soft_wrap=True)
-    status = overall_status(statuses, reports)
-    if status is ExitStatus.NOTHING_JUDGED:
+            statuses.append(_run_one(name, setup, args, console))
+            reports.append(read_report(_folder(setup, args) / REPORT_FILE))
+        status = overall_status(statuses, reports)
+    except (KeyboardInterrupt, DraError, OSError) as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        stopped_by = "interrupted" if interrupted else str(error)
+        status = ExitStatus.INTERRUPTED if interrupted else ExitStatus.BAD_USAGE
+        reports += _cut_short(_folder(setup, args) / REPORT_FILE, stopped_by)
+    if reports:  # What has been judged is worth seeing, whatever stopped the rest.
+        console.print()
+        print_summary(reports, console)
+        hint = f"Results are in {args.report_dir}; `dra-conformance report` makes a web page of them."
+        console.print(Text(hint, "dim"), soft_wrap=True)
+    if stopped_by:
+        print(f"dra-conformance: {stopped_by}", file=sys.stderr, flush=True)
+    elif status is ExitStatus.NOTHING_JUDGED:
         console.print("Nothing was judged: no test was selected, or every one was skipped.", soft_wrap=True)
+    console.print(Text(verdict.verdict_line(reports, stopped_by=stopped_by), "bold"), soft_wrap=True)
     return status
 
 
 def overall_status(statuses: Sequence[int], reports: Sequence[Report]) -> ExitStatus:
     """A flavor that judged nothing is no failure, unless it had promised to."""
+    if ExitStatus.FAILED in statuses:
+        return ExitStatus.FAILED
+    if ExitStatus.INCOMPLETE in statuses:
+        return ExitStatus.INCOMPLETE
     if set(statuses) == {ExitStatus.NOTHING_JUDGED}:
         return ExitStatus.NOTHING_JUDGED
-    failed = ExitStatus.FAILED in statuses or any(report.problems for report in reports)
-    return ExitStatus.FAILED if failed else ExitStatus.OK
+    return ExitStatus.FAILED if any(report.problems for report in reports) else ExitStatus.OK
+
+
+def _folder(setup: Setup, args: argparse.Namespace) -> Path:
+    return Path(args.report_dir, f"{setup.flavor.name}-{setup.target}")
+
+
+def _begin(setup: Setup, args: argparse.Namespace) -> None:
+    files.begin(facts.at_start(setup, targets.asked_by(setup).name, vars(args)), _folder(setup, args))
+
+
+def _cut_short(path: Path, cause: str) -> list[Report]:
+    """Notes the cause in the report, which may already say `pass`. Returns it if it holds any outcome."""
+    with suppress(DraError, OSError):
+        report = verdict.cut_short(read_report(path), cause)
+        files.write_report(report, path)
+        return [report] if report.behaviours else []
+    return []
 
 
 def _workers(text: str) -> int:
@@ -94,11 +131,28 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
     if args.keyword:
         _check_keyword(args.keyword)
     load_known_issues(args.known_issues or ())
-    runs = [
-        (name, dataclasses.replace(setup, target=target))
-        for name, setup in _chosen_flavors(args).items()
-        for target in dict.fromkeys(args.target or ["upstream"])
+    with_folders(args.folders)
+    loaded = _loaded_flavors(args)
+
+    def with_targets(setups: dict[str, Setup]) -> list[tuple[str, Setup]]:
+        chosen = dict.fromkeys(args.target or ["upstream"])
+        return [
+            (name, dataclasses.replace(setup, target=each))
+            for name, setup in setups.items()
+            for each in chosen
+        ]
+
+    # Looking a release up takes time and may fail. An earlier green must not outlast that.
+    stale = [
+        (name, setup) for name, setup in with_targets(loaded) if (_folder(setup, args) / REPORT_FILE).exists()
     ]
+    for _, setup in stale:
+        _begin(setup, args)
+    runnable = _runnable(loaded, args.flavor or [flavors.DEFAULT])
+    for name, setup in stale:
+        if name not in runnable:
+            (_folder(setup, args) / REPORT_FILE).unlink()
+    runs = with_targets(runnable)
     if args.backend == "existing" and not args.yes:
         from dra_conformance.backends import existing
 
@@ -117,7 +171,7 @@ def _check_keyword(expression: str) -> None:
         raise InputError(f"-k {expression!r}: {error.msg}; write it like 'PRIO-02 or evicts'") from error
 
 
-def _chosen_flavors(args: argparse.Namespace) -> dict[str, Setup]:
+def _loaded_flavors(args: argparse.Namespace) -> dict[str, Setup]:
     names = args.flavor or [flavors.DEFAULT]
     shipped = [each.name for each in flavors.shipped()]
     loaded = {
@@ -132,6 +186,11 @@ def _chosen_flavors(args: argparse.Namespace) -> dict[str, Setup]:
                 f"flavors {given_as[flavor.name]} and {name} are both named {flavor.name}; rename one, "
                 "or its results would replace the other's"
             )
+    return loaded
+
+
+def _runnable(loaded: dict[str, Setup], names: Sequence[str]) -> dict[str, Setup]:
+    """On their release. One that cannot run is left out, unless it is among the `names` that were given."""
     chosen = {name: resolve(setup) for name, setup in loaded.items()}
     obstacles = {name: why for name, setup in chosen.items() if (why := obstacle(setup))}
     for name, why in obstacles.items():
@@ -142,18 +201,13 @@ def _chosen_flavors(args: argparse.Namespace) -> dict[str, Setup]:
     return {name: setup for name, setup in chosen.items() if name not in obstacles}
 
 
-def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Console) -> tuple[int, Report]:
-    folder: Path = args.report_dir / f"{setup.flavor.name}-{setup.target}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make {folder}: {error.strerror}; give another --report-dir") from error
+def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Console) -> int:
+    folder = _folder(setup, args)
     for notice in setup.notices:
         _tell_once(notice)
     log, report = folder / "pytest.log", folder / REPORT_FILE
-    earlier = _written_at(report)
     arguments = _pytest_arguments(args, flavor, setup)
-    with closing(RunProgress(f"{setup.flavor.name} {setup.target}", console)) as progress:
+    with closing(RunProgress(f"{setup.title} {targets.asked_by(setup).name}", console)) as progress:
         ending = run_suite(arguments, log, progress.show, grace_seconds=_GRACE_SECONDS[setup.backend])
     if ending.interrupted:
         raise KeyboardInterrupt
@@ -161,10 +215,10 @@ def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Conso
         raise DraError(ending.fatal)
     if ending.status == 4:  # pytest's usage error, which it has explained on stderr.
         raise InputError("pytest refused the selection; check -k and -m")
-    finished = ending.status in (ExitStatus.OK, ExitStatus.FAILED, ExitStatus.NOTHING_JUDGED)
-    if not finished or _written_at(report) in (None, earlier):
+    finished = (ExitStatus.OK, ExitStatus.FAILED, ExitStatus.INCOMPLETE, ExitStatus.NOTHING_JUDGED)
+    if ending.status not in finished or not ((run := read_report(report).run) and run.ended):
         raise DraError(f"pytest ended early with status {ending.status}; {log} ends with:\n{log_tail(log)}")
-    return ending.status, read_report(report)
+    return ending.status
 
 
 @functools.cache
@@ -172,15 +226,11 @@ def _tell_once(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _written_at(path: Path) -> int | None:
-    return path.stat().st_mtime_ns if path.exists() else None
-
-
 def _pytest_arguments(args: argparse.Namespace, flavor: str, setup: Setup) -> list[str]:
     settled = {"flavor": flavor, "target": setup.target, "no_build": not setup.may_build, "yes": True}
     settled["kubernetes"] = None if setup.backend == "existing" else setup.flavor.kubernetes
     settled["keep"] = setup.keep and setup.backend != "local"
-    arguments = list(options.to_pytest(vars(args) | settled))
+    arguments = [*with_folders(args.folders), *options.to_pytest(vars(args) | settled)]
     for flag, expression in (("-m", args.markers), ("-k", args.keyword)):
         # The space keeps pytest from reading a leading - or @ as an option or a file of options.
         arguments += [] if expression is None else [flag, f" {expression}"]

@@ -1,18 +1,21 @@
 """Running the shipped suite under pytest, in a process of its own."""
 
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 
-from dra_api.errors import DraError
+from dra_api.errors import DraError, InputError
 
 _LOG_TAIL_LINES = 20
 
@@ -39,12 +42,37 @@ class Ending:
     """Why the plugin gave up, if it did."""
 
 
+@cache
 def suite_dir() -> Path:
     """Found, not imported: the suites stand above the harness."""
     spec = find_spec("dra_suites")
     if spec is None or spec.origin is None:
         raise DraError("the package dra_suites is missing; install dra-conformance again")
     return Path(spec.origin).parent
+
+
+def shipped_ids() -> set[str]:
+    """Read from the source, which is quicker than collecting."""
+    files = (path for pattern in ("*/test_*.py", "*.yaml") for path in suite_dir().glob(pattern))
+    return {
+        id
+        for path in files
+        for id in re.findall(r'(?:behaviour\(\s*"|- id: )([A-Z]+-\d+)', path.read_text("utf-8"))
+    }
+
+
+def with_folders(folders: Sequence[Path]) -> list[str]:
+    """The arguments that add the user's own behaviours. Their files can import each other."""
+    for folder in folders:
+        if not (folder.is_dir() and any(folder.rglob("test_*.py"))):
+            raise InputError(f"{folder} is no folder with a test_*.py; see docs/writing-tests.md")
+        if re.search(r"::|\[", str(folder.absolute())):
+            raise InputError(
+                f"pytest cannot collect {folder.absolute()}, as its path has `[` or `::`; rename it"
+            )
+    paths = [str(folder.resolve()) for folder in folders]
+    own = [f"--dra-folder={folder}" for folder in folders]
+    return [*paths, *own, f"--override-ini=pythonpath={shlex.join(paths)}"] if paths else []
 
 
 def run_suite(
@@ -61,9 +89,9 @@ def run_suite(
         "-c",
         str(suites / "pytest.ini"),
         f"--rootdir={suites}",
-        str(suites),
         "-p",
         "no:cacheprovider",
+        str(suites),
     ]
     # PYTEST_ADDOPTS and its like are meant for the user's own project.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}

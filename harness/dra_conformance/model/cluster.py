@@ -75,8 +75,16 @@ class Setup:
     """How far the tests go back from the flavor's release."""
     patches: Mapping[str, str] = field(default_factory=dict)
     """The version that each release such as `1.36` stands for, so that it is looked up once in a run."""
+    programs: tuple[Path, ...] = ()
+    """The binaries that the run may start, once they are fetched."""
+    require: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     """What to tell the user before the cluster starts."""
+
+    @property
+    def title(self) -> str:
+        """An existing cluster is as its owner made it. There, the flavor only picks the tests."""
+        return "existing" if self.backend == "existing" else self.flavor.name
 
 
 class Component(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -85,6 +93,14 @@ class Component(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True)
     version: str
     feature_gates: dict[str, bool] = {}
     emulated_version: str = ""
+
+
+class Binary(msgspec.Struct, frozen=True):
+    """A program or an image that a cluster is made of."""
+
+    name: str
+    source: str
+    sha256: str
 
 
 class Kubelet(msgspec.Struct, frozen=True):
@@ -115,6 +131,13 @@ class Description(msgspec.Struct, frozen=True):
     """For the backend's own use."""
     replaced: dict[Role, str] = {}
     """The components that the target has put in the place of Kubernetes' own."""
+    server: str = ""
+    """The address of an existing cluster."""
+    assumed: dict[str, tuple[str, ...]] = {}
+    """The gates that could not be read, by the name of the component or of a kubelet's node."""
+    binaries: tuple[Binary, ...] = ()
+    keep: bool = False
+    """The objects of each test stay when it ends."""
 
 
 class Cluster(ABC):

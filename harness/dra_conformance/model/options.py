@@ -11,6 +11,7 @@ from dra_api.errors import InputError
 from dra_api.releases import Version
 from dra_conformance.model import flavors
 from dra_conformance.model.cluster import ANY_RELEASE, LATEST, Backend, Setup, TargetName
+from dra_conformance.model.maturity import parse_requirements
 
 DEFAULT_REPORT_DIR = Path("dra-reports")
 _LOCAL_COMMANDS = ("run", "up", "fuzz")
@@ -94,8 +95,14 @@ OPTIONS = (
     Option("keep", "leave a kind cluster, or the objects in an existing one, in place afterwards"),
     Option("yes", "do not ask before changing an existing cluster", short="-y"),
     Option("allow-crashes", "also run the tests that are known to crash a component"),
-    Option("strict", "count known issues as failures", commands=("run", "fuzz")),
-    Option("known-issues", "your own", "FILE", repeats=("run", "pytest")),
+    Option(
+        "require",
+        "what must be judged for a pass: ga, beta (all that is on by default) or a feature",
+        "NAME",
+        repeats=("run", "pytest"),
+    ),
+    Option("strict", "count known issues and waivers as failures", commands=("run", "fuzz")),
+    Option("known-issues", "your own known issues and waivers", "FILE", repeats=("run", "pytest")),
     Option("report-dir", "where the results go", "DIR", commands=("run", "fuzz")),
     Option("log-dir", "where to leave the components' logs at the end", "DIR", commands=("up",)),
 )
@@ -141,6 +148,7 @@ def setup_from(values: Mapping[str, Any]) -> Setup:
     }
     own: dict[str, Any] = {
         "flavor": flavors.load(flavor),
+        "require": parse_requirements(values.get("require") or ()),
         "confirmed": bool(values.get("yes")),
         "may_build": not values.get("no_build"),
     }

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 
 import allure
+import msgspec
 import pytest
 from _pytest.runner import runtestprotocol  # pytest has no public way to repeat a test.
 
@@ -12,11 +13,12 @@ from dra_conformance import targets
 from dra_conformance.judge.invariants import Violation
 from dra_conformance.judge.known_issues import KnownIssue, expected_issues
 from dra_conformance.judge.steps import step_of
-from dra_conformance.model.cluster import Role, Setup
+from dra_conformance.judge.waivers import names_case
+from dra_conformance.model.cluster import Role
+from dra_conformance.plugin.evidence import attach_evidence, describe_to_allure, reproducer
 from dra_conformance.plugin.fixtures import CLUSTER, SCENARIO
 from dra_conformance.plugin.options import choices
-from dra_conformance.plugin.sharing import SHARED_FOLDER
-from dra_conformance.reports.model import Outcome
+from dra_conformance.reports.model import Case, Outcome
 from dra_conformance.scenario.behaviours import Behaviour, behaviour_of
 
 TRIES = 3
@@ -88,36 +90,38 @@ def pytest_runtest_makereport(
     if behaviour is None:
         return report
     if call.when == "setup":
-        _describe_to_allure(item, behaviour)
+        describe_to_allure(item, behaviour)
     outcome, reason = _judge(call, report)
     lost, issue = item.stash[_LOST_RACES], item.stash.get(_ISSUE, None) if call.when == "call" else None
     tries = len(lost) + 1
     if call.when == "call" and outcome not in (Outcome.PASSED, Outcome.SKIPPED):
-        _attach_evidence(item, report)
+        attach_evidence(item, report)
+        # xdist carries a report's attributes to the controller.
+        report.dra_reproducer = reproducer(item, behaviour, call, issue)  # type: ignore[attr-defined]
     if issue and issue.intermittent:
         lost.append((issue, report))
         reason, issue = f"{reason} (as in the race {issue.id}, but none of {tries} tries passed)", None
     elif call.when == "call" and outcome is Outcome.PASSED and lost:
         issue, first = lost[0]
         report.outcome, report.longrepr, report.sections = "failed", first.longrepr, first.sections
+        report.dra_reproducer = first.dra_reproducer  # type: ignore[attr-defined]
     if issue:
         outcome, reason = (
             Outcome.KNOWN_ISSUE,
             str(issue) + (f" (passed on try {tries})" if issue.intermittent else ""),
         )
         _mark_as_known(item, report, issue)
+    elif outcome is Outcome.FAILED:
+        outcome, reason = _waived(item, behaviour, report, reason)
     if call.when == "call" or outcome is not Outcome.PASSED:
-        # xdist carries a report's attributes to the controller.
-        report.dra_case = {  # type: ignore[attr-defined]
-            "id": behaviour.id,
-            "promise": behaviour.promise,
-            "case": behaviour.case,
-            "outcome": outcome.value,
-            "reason": reason,
-            "issue": issue.id if issue else "",
-            "tries": tries,
-            "self_check": item.get_closest_marker("self_check") is not None,
-        }
+        case = Case(
+            behaviour.case, outcome, reason, round(report.duration, 2), issue.id if issue else "", tries
+        )
+        report.dra_case = msgspec.to_builtins(case)  # type: ignore[attr-defined]
+        item.user_properties[:] = [
+            *(each for each in item.user_properties if each[0] != "outcome"),
+            ("outcome", outcome.value),
+        ]
     return report
 
 
@@ -159,6 +163,18 @@ def _expected(item: pytest.Item, behaviour: Behaviour, *, checked_only: bool = F
     return expected_issues(issues, behaviour.id, behaviour.case, components)
 
 
+def _waived(
+    item: pytest.Item, behaviour: Behaviour, report: pytest.TestReport, reason: str
+) -> tuple[Outcome, str]:
+    chosen = choices(item.config)
+    waivers = [each for each in chosen.waivers if names_case(each.behaviours, behaviour.id, behaviour.case)]
+    if waiver := next((each for each in waivers if not each.has_expired()), None):
+        if not chosen.strict:
+            report.outcome, report.wasxfail = "skipped", f"waived: {waiver}"
+        return Outcome.WAIVED, f"{waiver}: {reason}"
+    return Outcome.FAILED, (f"its waiver expired on {waivers[0].expires}: " if waivers else "") + reason
+
+
 def _mark_as_known(item: pytest.Item, report: pytest.TestReport, issue: KnownIssue) -> None:
     allure.dynamic.tag("known-issue")
     if issue.link:
@@ -166,25 +182,3 @@ def _mark_as_known(item: pytest.Item, report: pytest.TestReport, issue: KnownIss
     if not choices(item.config).strict:
         report.outcome = "skipped"
         report.wasxfail = f"known issue: {issue}"
-
-
-def _describe_to_allure(item: pytest.Item, behaviour: Behaviour) -> None:
-    setup, feature = item.config.stash[SHARED_FOLDER].read(Setup), behaviour.feature
-    parameters = item.name.partition("[")[2].removesuffix("]")
-    allure.dynamic.title(f"{behaviour.id} {behaviour.promise}" + (f" [{parameters}]" if parameters else ""))
-    allure.dynamic.description(behaviour.promise)
-    allure.dynamic.feature(feature.title)
-    allure.dynamic.parent_suite(f"{setup.flavor.name} on {setup.target}")
-    allure.dynamic.suite(feature.title)
-    # Parameters keep the runs of a merged report apart.
-    allure.dynamic.parameter("run", f"{setup.flavor.name} {setup.target} {setup.flavor.kubernetes}")
-    if feature.kep:
-        allure.dynamic.link(f"https://kep.k8s.io/{feature.kep}", name=f"KEP-{feature.kep}")
-
-
-def _attach_evidence(item: pytest.Item, report: pytest.TestReport) -> None:
-    if scenario := item.stash.get(SCENARIO, None):
-        for name, text in scenario.evidence().items():
-            allure.attach(text, name, allure.attachment_type.TEXT)
-            if name in ("timeline", "events", "driver calls"):
-                report.sections.append((name, text))

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from dra_api.errors import DraError
-from dra_conformance.judge.known_issues import KnownIssue, load_known_issues
+from dra_conformance.judge.known_issues import KnownIssue, load_known_issues, load_waivers
+from dra_conformance.judge.waivers import Waiver
 from dra_conformance.model import options, timeouts
 from dra_conformance.model.cluster import Setup
 from dra_conformance.model.markers import MARKERS
@@ -18,6 +19,7 @@ class Choices:
     known_issues: list[KnownIssue]
     own_issues: list[KnownIssue]
     """Those of them that are the user's."""
+    waivers: list[Waiver]
     strict: bool
     report_dir: Path | None
     """The folder of this flavor and target."""
@@ -29,6 +31,9 @@ _CHOICES = pytest.StashKey[Choices]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("dra", "Kubernetes DRA conformance").addoption
     options.add_to_pytest(add)
+    add(
+        "--dra-folder", action="append", metavar="DIR", help="internal: run these behaviours, not the shipped"
+    )
     add("--dra-plan", type=Path, metavar="FILE", help="internal: list the collected behaviours here")
     add("--dra-progress-fd", type=int, metavar="FD", help="internal: tell of progress here")
 
@@ -39,6 +44,7 @@ def pytest_configure(config: pytest.Config) -> None:
     for name, meaning in markers.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     if config.option.dra_report_dir and (folder := choices(config).report_dir):
+        config.option.xfail_tb = True  # A known issue's assertion and timeline then are in the log.
         config.option.xmlpath = config.option.xmlpath or str(folder / "junit.xml")
         if not getattr(config.option, "allure_report_dir", None):
             config.option.allure_report_dir = str(folder / "allure-results")
@@ -65,4 +71,11 @@ def _read(config: pytest.Config) -> Choices:
     folder = values["report_dir"] and values["report_dir"] / f"{setup.flavor.name}-{setup.target}"
     setup = dataclasses.replace(setup, log_dir=folder and folder / "logs")
     own = load_known_issues(values["known_issues"] or (), shipped=False)
-    return Choices(setup, load_known_issues() + own, own, values["strict"], folder)
+    return Choices(
+        setup,
+        load_known_issues() + own,
+        own,
+        load_waivers(values["known_issues"] or ()),
+        values["strict"],
+        folder,
+    )

@@ -1,8 +1,7 @@
-"""The run as a whole, in the controlling process: the shared cluster, progress, report and exit status."""
+"""The run as a whole, in the controlling process: the shared cluster, progress and exit status."""
 
 import contextlib
 import dataclasses
-import importlib.util
 import os
 import sys
 import tempfile
@@ -17,12 +16,13 @@ import pytest
 from dra_api.errors import DraError
 from dra_conformance import backends
 from dra_conformance.model.cluster import Cluster, Setup
-from dra_conformance.model.features import FEATURES
 from dra_conformance.plugin.options import choices, is_worker
-from dra_conformance.plugin.sharing import SHARED_FOLDER, Selection, SharedFolder
-from dra_conformance.plugin.tally import Scoreboard, exit_status
-from dra_conformance.reports.model import Report
-from dra_conformance.scenario.behaviours import behaviour_of
+from dra_conformance.plugin.reporting import Reporter
+from dra_conformance.plugin.sharing import SHARED_FOLDER, SharedFolder
+from dra_conformance.reports.model import Case, Outcome, Report
+
+_INCOMPLETE = 3
+_NOTHING_JUDGED = 5
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -36,76 +36,93 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[SHARED_FOLDER] = SharedFolder(Path(path))
 
 
-@pytest.hookimpl(tryfirst=True)  # Before a worker tells the controller that it has collected.
-def pytest_collection_finish(session: pytest.Session) -> None:
-    if behaviours := list(filter(None, map(behaviour_of, session.items))):
-        back = max((m.args[0] for item in session.items for m in item.iter_markers("minors_back")), default=0)
-        selection = Selection(len(behaviours), {behaviour.feature.name for behaviour in behaviours}, back)
-        session.config.stash[SHARED_FOLDER].write(selection)
-
-
-def _prepared(setup: Setup, selection: Selection) -> Setup:
-    from dra_conformance.backends.local.fetching import fetched
-    from dra_conformance.backends.releases import resolve
-
-    setup = resolve(dataclasses.replace(setup, minors_back=selection.minors_back * setup.flavor.reconfigures))
-    for notice in setup.notices:
-        print(notice, file=sys.stderr)
-    return fetched(setup) if setup.backend == "local" else setup
-
-
 class _Run:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._began = time.monotonic()
         self._resources = contextlib.ExitStack()
         self._cluster: Cluster | None = None
         self._setup: Setup | None = None
-        self._tally = Scoreboard()
+        self._reporter: Reporter | None = None
         self._report: Report | None = None
+        self._is_started = False
+        self._cut_short = ""
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["dra_shared_folder"] = str(self._config.stash[SHARED_FOLDER].path)
+        node.workerinput["dra_shared_folder"] = str(self._folder.path)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
+        option = self._config.option
         if any(argument.startswith("--dra-") for argument in self._config.invocation_params.args):
             choices(self._config)  # Bad input is told once, before any worker starts.
+        if option.dra_report_dir and not option.collectonly:
+            self._reporter = Reporter(self._config)
+        if option.dra_require:  # The release decides what is required, and so which tests are selected.
+            from dra_conformance.backends.releases import promiser
+
+            with self._giving_up():
+                self._folder.write(promiser(self._resolved()))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
-        self._start_cluster()
+        self._start()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if not (self._config.option.collectonly or session.testsfailed):
-            self._start_cluster()
+            self._start()
         return (yield)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.failed and self._cluster:
-            try:
+        if not (self._cluster and self._reporter):
+            return
+        if report.failed:
+            with self._giving_up():
                 self._cluster.check_alive()
-            except DraError as error:
-                self._give_up(error)
-        if case := getattr(report, "dra_case", None):
-            if self._tally.add(case, report.duration):
-                self._tell("case", **case)
-        elif report.failed:
-            self._tally.problems.append(f"{report.nodeid} failed without a verdict")
+        collected = self._reporter.scoreboard.collected.get(report.nodeid)
+        if told := getattr(report, "dra_case", None):
+            case = msgspec.convert(told, Case)
+        elif report.failed and collected:  # xdist reports in the place of a worker that has died.
+            self._cut_short = f"the worker that ran {collected.id} was lost"
+            case = Case(collected.case, Outcome.ERROR, "its worker was lost", 0)
+        else:
+            self._reporter.problems += [f"{report.nodeid} failed without a verdict"] * report.failed
+            return
+        if self._reporter.scoreboard.add(report.nodeid, case, getattr(report, "dra_reproducer", "")):
+            self._tell(
+                "case",
+                id=collected and collected.id,
+                case=case.name,
+                outcome=case.outcome,
+                reason=case.reason,
+            )
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, error: object) -> None:
+        if error:
+            self._cut_short = self._cut_short or "a worker was lost"
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._tally.problems.append(f"{report.nodeid} could not be loaded")
+            self._cut_short = f"{report.nodeid} could not be loaded; pytest's output says why"
 
     @pytest.hookimpl(trylast=True)  # After the workers have cleaned up.
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        with self._resources:
-            ran_to_its_end = exitstatus in (0, 1, 5) and not self._config.option.collectonly
-            if ran_to_its_end and (self._cluster or self._config.option.dra_report_dir):
-                self._report = self._conclude()
-                session.exitstatus = exitstatus or exit_status(self._report)
+        description = self._cluster.description if self._cluster else None
+        with self._resources:  # The report comes last, so that it can tell of all that went wrong.
+            try:
+                if self._cluster and exitstatus != pytest.ExitCode.INTERRUPTED:
+                    self._cluster.check_alive()
+            except DraError as error:
+                self._cut_short, exitstatus = str(error), 2
+                self._tell("fatal", text=str(error))
+        if not self._reporter:
+            return
+        if exitstatus not in (0, 1, _NOTHING_JUDGED):
+            self._cut_short = self._cut_short or "the run was interrupted"
+        report = self._report = self._reporter.conclude(self._setup, description, self._cut_short)
+        session.exitstatus = self._status(report) if exitstatus in (0, _NOTHING_JUDGED) else exitstatus
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._report:
@@ -115,52 +132,72 @@ class _Run:
             for line in summary_lines([self._report]):
                 terminalreporter.write_line(line)
 
-    def _start_cluster(self) -> None:
-        folder = self._config.stash[SHARED_FOLDER]
-        selection = folder.selection()
-        if self._cluster or selection is None:
+    def pytest_unconfigure(self) -> None:
+        if self._report:  # This is the only hook after pytest's own last line.
+            from dra_conformance.reports.verdict import verdict_line
+
+            print(verdict_line([self._report]))
+
+    @property
+    def _folder(self) -> SharedFolder:
+        return self._config.stash[SHARED_FOLDER]
+
+    def _status(self, report: Report) -> int:
+        """Of a run in which pytest saw no test fail."""
+        if self._cut_short or any(each.outcome is Outcome.ERROR for each in report.behaviours):
+            return 1
+        if choices(self._config).setup.require and report.verdict and report.verdict.result != "pass":
+            return _INCOMPLETE
+        if not any(each.outcome.judged for each in report.behaviours):
+            return _NOTHING_JUDGED
+        return 1 if report.problems else 0
+
+    def _resolved(self) -> Setup:
+        from dra_conformance.backends.releases import resolve
+
+        if not self._setup:
+            self._setup = resolve(choices(self._config).setup)
+            for notice in self._setup.notices:
+                print(notice, file=sys.stderr)
+        return self._setup
+
+    def _start(self) -> None:
+        from dra_conformance.backends.local.fetching import fetched
+
+        selection = self._folder.selection()
+        if self._is_started or selection is None:
             return
-        try:
-            setup = self._setup = _prepared(choices(self._config).setup, selection)
-            folder.write(setup)
+        self._is_started, count = True, sum(each.selected for each in selection.cases.values())
+        if not (count or self._reporter or self._config.option.dra_require):
+            return
+        with self._giving_up():
+            self._reporter = self._reporter or Reporter(self._config)
+            self._reporter.expect(selection)
+            if not count:
+                return
+            setup = self._resolved()
+            setup = dataclasses.replace(setup, minors_back=selection.minors_back * setup.flavor.reconfigures)
+            setup = self._setup = fetched(setup) if setup.backend == "local" else setup
+            self._folder.write(setup)
             began = time.monotonic()
             self._tell("status", text=f"starting the {setup.backend} cluster")
             self._cluster = self._resources.enter_context(backends.start(setup))
+        self._folder.write(self._cluster.description)
+        version = self._cluster.description.components["kube-apiserver"].version
+        self._tell("ready", seconds=time.monotonic() - began, kubernetes=version)
+        self._tell("collected", count=count)
+
+    @contextlib.contextmanager
+    def _giving_up(self) -> Generator[None, None, None]:
+        try:
+            yield
         except DraError as error:
             self._give_up(error)
-        folder.write(self._cluster.description)
-        self._tell(
-            "ready",
-            seconds=time.monotonic() - began,
-            kubernetes=self._cluster.description.components["kube-apiserver"].version,
-        )
-        self._tell("collected", count=selection.cases)
-
-    def _conclude(self) -> Report:
-        from dra_conformance.reports.files import write_report
-
-        chosen, selection = choices(self._config), self._config.stash[SHARED_FOLDER].selection()
-        selected = selection.features if selection else set()
-        report = self._tally.report(
-            self._setup or chosen.setup,
-            self._cluster.description if self._cluster else None,
-            selected if self._is_narrowed() else {feature.name for feature in FEATURES},
-            seconds=time.monotonic() - self._began,
-        )
-        if chosen.report_dir:
-            write_report(report, chosen.report_dir / "report.json")
-        return report
-
-    def _is_narrowed(self) -> bool:
-        """Whether the user left out any of the shipped suites."""
-        option, spec = self._config.option, importlib.util.find_spec("dra_suites")
-        suites = Path(spec.origin or "") if spec else Path()
-        whole = any(suites.is_relative_to(Path(argument).resolve()) for argument in self._config.args)
-        return bool(option.markexpr or option.keyword or option.deselect or not whole)
 
     def _give_up(self, error: DraError) -> NoReturn:
+        self._cut_short = str(error)
         self._tell("fatal", text=str(error))
-        if workers := self._config.pluginmanager.get_plugin("dsession"):
+        if (workers := self._config.pluginmanager.get_plugin("dsession")) and workers.sched:
             workers.triggershutdown()
         pytest.exit(str(error), returncode=2)
 

@@ -1,45 +1,83 @@
-"""Which behaviours run, and in what order."""
+"""Which behaviours run, which of them are required, and in what order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 import msgspec
 import pytest
 
+from dra_api.releases import SUPPORTED, Version
+from dra_conformance.host.suite import suite_dir
 from dra_conformance.model import markers
+from dra_conformance.model.maturity import Maturity, Promiser, is_required_by
 from dra_conformance.plugin.options import choices
+from dra_conformance.plugin.sharing import SHARED_FOLDER, Collected, Selection
 from dra_conformance.reports.plan.model import Entry
-from dra_conformance.scenario.behaviours import behaviour_of
+from dra_conformance.scenario.behaviours import Behaviour, behaviour_of
 from dra_conformance.scenario.needs import DRA
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
     if behaviour := behaviour_of(item):
         item.extra_keyword_matches.add(behaviour.id)
+        item.user_properties += [("id", behaviour.id), ("promise", behaviour.promise)]
         for name in (behaviour.feature.name, *(need.marker for need in behaviour.all_needs)):
             if name in markers.MARKERS:
                 item.add_marker(name)
 
 
-@pytest.hookimpl(trylast=True)  # After -m and -k.
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    behaviours = {item: behaviour for item in items if (behaviour := behaviour_of(item))}
+    yield  # To -m and -k.
     if config.option.dra_plan:
         config.option.dra_plan.write_bytes(msgspec.json.encode(list(_plan(items))))
-    elif any(map(behaviour_of, items)):
-        wanted = [item for item in items if _is_wanted(item)]
+    elif behaviours:
+        required = {item: _required_by(item, behaviour) for item, behaviour in behaviours.items()}
+        wanted = {item for item in items if item not in behaviours or required[item] or _is_wanted(item)}
         config.hook.pytest_deselected(items=[item for item in items if item not in wanted])
-        items[:] = _in_running_order(wanted)
+        items[:] = _in_running_order([item for item in items if item in wanted])
+        cases = {
+            item.nodeid: Collected(
+                b.id, b.case, b.promise, item in wanted, required[item], _has(item, "self_check")
+            )
+            for item, b in behaviours.items()
+        }
+        back = max((mark.args[0] for item in items for mark in item.iter_markers("minors_back")), default=0)
+        config.stash[SHARED_FOLDER].write(Selection(cases, back))
+
+
+def _has(item: pytest.Item, marker: str) -> bool:
+    return item.get_closest_marker(marker) is not None
 
 
 def _marker_names(item: pytest.Item) -> set[str]:
     return {mark.name for mark in item.iter_markers()} & markers.MARKERS.keys()
 
 
+def _maturity(item: pytest.Item, behaviour: Behaviour, promiser: Promiser) -> Maturity:
+    if _has(item, "reconfigures") or _has(item, "self_check"):
+        return Maturity.NONE
+    return min((need.maturity(promiser) for need in behaviour.all_needs), default=Maturity.GA)
+
+
+def _required_by(item: pytest.Item, behaviour: Behaviour) -> tuple[str, ...]:
+    if not (requirements := choices(item.config).setup.require):
+        return ()
+    promiser = item.config.stash[SHARED_FOLDER].read(Promiser)
+    maturity = _maturity(item, behaviour, promiser)
+    return tuple(
+        each for each in requirements if is_required_by(each, behaviour.feature, maturity, promiser.release)
+    )
+
+
 def _is_wanted(item: pytest.Item) -> bool:
-    if behaviour_of(item) is None:
-        return True
-    names = _marker_names(item)
-    if "slow" in names and not item.config.option.markexpr:
+    names, option = _marker_names(item), item.config.option
+    if ("slow" in names and not option.markexpr) or (
+        option.dra_folder and item.path.is_relative_to(suite_dir())
+    ):
         return False
     return markers.matches(choices(item.config).setup.flavor.selects, names)
 
@@ -62,16 +100,27 @@ def _in_running_order(items: Sequence[pytest.Item]) -> list[pytest.Item]:
 
 
 def _plan(items: Sequence[pytest.Item]) -> Iterator[Entry]:
-    cases = defaultdict(list)
+    from dra_conformance.scenario.foresight import options_that_judge
+
+    tests: dict[str, dict[pytest.Item, Behaviour]] = defaultdict(dict)
+    shipped = suite_dir()
     for item in items:
-        cases[item.nodeid.partition("[")[0]].append(item)
-    for test, same_test in cases.items():
-        if behaviour := behaviour_of(same_test[0]):
-            yield Entry(
-                behaviour.id,
-                behaviour.feature.name,
-                behaviour.promise,
-                needs=tuple(dict.fromkeys(need.name for need in behaviour.needs if need is not DRA)),
-                test=test,
-                markers=tuple(sorted(set().union(*map(_marker_names, same_test)))),
-            )
+        if behaviour := behaviour_of(item):
+            path = item.path.relative_to(shipped) if item.path.is_relative_to(shipped) else item.path
+            tests[f"{path}::{item.name.partition('[')[0]}"][item] = behaviour
+    for test, cases in tests.items():
+        first = next(iter(cases.values()))
+        ways = (options_that_judge(each.all_needs, _marker_names(item)) for item, each in cases.items())
+        yield Entry(
+            first.id,
+            first.feature.name,
+            first.promise,
+            needs=tuple(dict.fromkeys(need.name for need in first.needs if need is not DRA)),
+            test=test,
+            markers=tuple(sorted(set().union(*map(_marker_names, cases)))),
+            maturity={
+                release: max(_maturity(*case, Promiser(Version.parse(release))) for case in cases.items())
+                for release in SUPPORTED
+            },
+            judged_with=tuple(next(filter(None, ways), ())),
+        )

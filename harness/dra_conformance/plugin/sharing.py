@@ -7,22 +7,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-import msgspec
 import pytest
 import tenacity
 
 from dra_conformance.model.cluster import Description, Setup
+from dra_conformance.model.maturity import Promiser
 
 T = TypeVar("T")
 # A starting cluster keeps about one core busy.
 _OWN_CLUSTERS_AT_ONCE = max(2, os.cpu_count() or 1)
 
 
-class Selection(msgspec.Struct):
-    cases: int
-    features: set[str]
+class Collected(NamedTuple):
+    """One case of a behaviour."""
+
+    id: str
+    case: str
+    promise: str
+    selected: bool
+    required_by: tuple[str, ...]
+    self_check: bool
+
+
+class Selection(NamedTuple):
+    cases: dict[str, Collected]
+    """By node id, with those that were not selected."""
     minors_back: int
 
 
@@ -30,7 +41,7 @@ class Selection(msgspec.Struct):
 class SharedFolder:
     path: Path
 
-    def write(self, record: Selection | Setup | Description) -> None:
+    def write(self, record: Selection | Setup | Description | Promiser) -> None:
         draft = self.path / f"draft-{os.getpid()}"
         draft.write_bytes(pickle.dumps(record))
         draft.replace(self.path / type(record).__name__)

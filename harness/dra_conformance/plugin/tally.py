@@ -1,85 +1,87 @@
-"""Cases add up to verdicts, and verdicts to a report that keeps the flavor's promises or says it did not."""
+"""Cases add up to the outcomes of behaviours, and those to what a run has left unjudged."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
 from dra_conformance import targets
 from dra_conformance.model import flavors
-from dra_conformance.model.cluster import Description, Setup
-from dra_conformance.model.features import FEATURES, feature_of
-from dra_conformance.reports.model import SCHEMA_VERSION, Case, Outcome, Report, Verdict, worst
+from dra_conformance.model.cluster import Setup
+from dra_conformance.model.features import feature_of
+from dra_conformance.plugin.sharing import Collected
+from dra_conformance.reports.model import NEVER_REPORTED, Case, Outcome, Unjudged, Verdict, worst
+from dra_conformance.reports.tally import behaviour_order
+
+_NOT_SELECTED = "not selected; drop or widen -m and -k"
 
 
 class Scoreboard:
-    def __init__(self) -> None:
-        self.problems: list[str] = []
-        self._cases: dict[str, dict[str, Case]] = defaultdict(dict)
-        self._promises: dict[str, dict[str, str]] = defaultdict(dict)
-        self._self_checks: dict[str, bool] = {}
+    def __init__(self, collected: dict[str, Collected]) -> None:
+        """`collected` is by pytest's node id, as everything here is."""
+        self.collected = collected
+        self._cases: dict[str, Case] = {}
+        self._reproducers: dict[str, str] = {}
 
-    def add(self, told: Mapping[str, Any], seconds: float) -> bool:
+    def add(self, node_id: str, case: Case, reproducer: str = "") -> bool:
         """Whether the case is new. A failed clean-up tells of it a second time."""
-        cases, name = self._cases[told["id"]], told["case"]
-        case = Case(
-            name, Outcome(told["outcome"]), told["reason"], round(seconds, 2), told["issue"], told["tries"]
-        )
-        known = cases.get(name)
+        known = self._cases.get(node_id)
         if known is None or worst((known.outcome, case.outcome)) is not known.outcome:
-            cases[name] = case
-        self._promises[told["id"]][name] = told["promise"]
-        self._self_checks[told["id"]] = told["self_check"] and self._self_checks.get(told["id"], True)
+            self._cases[node_id] = case
+        if reproducer:
+            self._reproducers[node_id] = reproducer
         return known is None
 
-    def report(
-        self, setup: Setup, cluster: Description | None, selected: Collection[str], *, seconds: float
-    ) -> Report:
-        """`selected` are the features that the user asked for. With no test there is no cluster."""
-        verdicts = tuple(self._verdict(id) for id in sorted(self._cases, key=_plan_order))
-        components = dict(cluster.components) if cluster else {}
-        for number, kubelet in enumerate(cluster.kubelets if cluster else (), start=1):
-            components[f"kubelet/{number}"] = kubelet.component
-        # What kind can never do is no news. What the local backend lacks, a job has to provide.
-        excuses = set(cluster.lacks.values()) if cluster and setup.backend == "kind" else set()
-        return Report(
-            SCHEMA_VERSION,
-            setup.flavor.name,
-            setup.backend,
-            targets.asked_by(setup).name,
-            components,
-            verdicts,
-            round(seconds, 1),
-            problems=(*self.problems, *_broken_promises(setup, selected, verdicts, excuses)),
-        )
+    def verdicts(self) -> tuple[Verdict, ...]:
+        by_id: dict[str, list[tuple[Collected, Case]]] = defaultdict(list)
+        for node_id, each in self.collected.items():
+            if each.selected:
+                silent = Case(each.case, Outcome.ERROR, NEVER_REPORTED, 0)
+                by_id[each.id].append((each, self._cases.get(node_id, silent)))
+        return tuple(_verdict(by_id[id]) for id in sorted(by_id, key=behaviour_order))
 
-    def _verdict(self, id: str) -> Verdict:
-        cases = sorted(self._cases[id].values(), key=lambda case: case.name)
-        outcome = worst(case.outcome for case in cases)
-        deciding = next(case for case in cases if case.outcome is outcome)
-        return Verdict(
-            id,
-            feature_of(id).name,
-            outcome,
-            deciding.reason,
-            round(sum(case.seconds for case in cases), 2),
-            self._promises[id][deciding.name],
-            deciding.issue,
-            cases=_with_short_names(cases) if len(cases) > 1 else (),
-            tries=max(case.tries for case in cases),
-            self_check=self._self_checks[id],
-        )
+    def required_not_judged(self) -> list[Unjudged]:
+        """Each case that is required counts, also where another case of its behaviour was judged."""
+        found = {}
+        for node_id, each in self.collected.items():
+            case = self._cases.get(node_id)
+            if each.required_by and (not each.selected or (case and case.outcome is Outcome.SKIPPED)):
+                found[each.id] = Unjudged(each.id, case.reason if case else _NOT_SELECTED)
+        return [found[id] for id in sorted(found, key=behaviour_order)]
+
+    def reproducers(self) -> dict[str, str]:
+        """By file name. That of a behaviour's worst case is the plain id."""
+        files: dict[str, str] = {}
+        ranks = list(reversed(Outcome))
+        for node_id in sorted(
+            self._reproducers, key=lambda each: (ranks.index(self._cases[each].outcome), each)
+        ):
+            id = self.collected[node_id].id
+            others = sum(name.partition(".")[0] == id for name in files)
+            files[f"{id}.{others + 1}.yaml" if others else f"{id}.yaml"] = self._reproducers[node_id]
+        return files
 
 
-def exit_status(report: Report) -> int:
-    """Of a run in which no test failed."""
-    if not any(verdict.outcome.judged for verdict in report.behaviours):
-        return 5
-    return 1 if report.problems else 0
+def _verdict(told: list[tuple[Collected, Case]]) -> Verdict:
+    told.sort(key=lambda pair: pair[1].name)
+    cases = [case for _, case in told]
+    outcome = worst(case.outcome for case in cases)
+    collected, deciding = next(pair for pair in told if pair[1].outcome is outcome)
+    return Verdict(
+        collected.id,
+        feature_of(collected.id).name,
+        outcome,
+        deciding.reason,
+        round(sum(case.seconds for case in cases), 2),
+        collected.promise,
+        deciding.issue,
+        cases=_with_short_names(cases) if len(cases) > 1 else (),
+        tries=max(case.tries for case in cases),
+        self_check=all(each.self_check for each, _ in told),
+    )
 
 
-def _broken_promises(
+def broken_promises(
     setup: Setup, selected: Collection[str], verdicts: Sequence[Verdict], excuses: Collection[str]
 ) -> Iterator[str]:
     if setup.backend == "existing":  # It is as its owner made it, not as a flavor says.
@@ -99,9 +101,3 @@ def _with_short_names(cases: Sequence[Case]) -> tuple[Case, ...]:
     if len({case.name.partition("-")[0] for case in cases}) > 1:
         return tuple(cases)
     return tuple(msgspec.structs.replace(case, name=case.name.partition("-")[2]) for case in cases)
-
-
-def _plan_order(id: str) -> tuple[int, str, int]:
-    feature = feature_of(id)
-    rank = FEATURES.index(feature) if feature in FEATURES else len(FEATURES)
-    return rank, feature.prefix, int(id.rpartition("-")[2])

@@ -12,9 +12,11 @@ from typing import Any
 
 from dra_api.documents.source import Source
 from dra_api.errors import DraError, InputError
+from dra_conformance.reports import facts
 from dra_conformance.reports.files import MAX_BYTES
 from dra_conformance.reports.model import Report
 from dra_conformance.reports.tally import run_names
+from dra_conformance.reports.verdict import verdict_line
 
 _PACKAGE = "allure@3.18.0"
 _OLDEST_NODE = 20
@@ -25,7 +27,12 @@ _CATEGORIES = [
     {"name": "Failures", "matchedStatuses": ["failed"]},
     {"name": "Errors: the harness could not tell", "matchedStatuses": ["broken"]},
     {"name": "Known issues", "matchedStatuses": ["skipped"], "messageRegex": r"[\s\S]*known issue: [\s\S]*"},
-    {"name": "Skipped", "matchedStatuses": ["skipped"], "messageRegex": r"^(?![\s\S]*known issue: )[\s\S]*"},
+    {"name": "Waived", "matchedStatuses": ["skipped"], "messageRegex": r"[\s\S]*waived: [\s\S]*"},
+    {
+        "name": "Skipped",
+        "matchedStatuses": ["skipped"],
+        "messageRegex": r"^(?![\s\S]*(known issue|waived): )[\s\S]*",
+    },
 ]
 # Analytics are switched off as well. This makes the browser refuse any other request, whatever its source.
 _POLICY = "default-src data: blob: 'unsafe-inline' 'unsafe-eval'"
@@ -34,14 +41,13 @@ _POLICY = "default-src data: blob: 'unsafe-inline' 'unsafe-eval'"
 def write_page(reports: Mapping[Path, Report], output: Path) -> None:
     """`reports` by the path of their file, beside which their Allure results lie."""
     runs = {path.parent / _RESULTS: report for path, report in reports.items()}
-    runs = {folder: report for folder, report in runs.items() if any(folder.glob("*-result.json"))}
-    if not runs:
+    if not any(any(folder.glob("*-result.json")) for folder in runs):
         raise InputError(f"these reports have no {_RESULTS} beside them; use --format markdown or table")
     npx = _find_npx()
     with tempfile.TemporaryDirectory(prefix="dra-allure-") as name:
         work = Path(name)
         merge_results(runs, work / _RESULTS)
-        page = _generate(npx, work).read_bytes()
+        page = _generate(npx, work, _title(list(reports.values()))).read_bytes()
     policy = f'<head><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_bytes(page.replace(b"<head>", policy.encode(), 1))
@@ -53,16 +59,16 @@ def merge_results(runs: Mapping[Path, Report], merged: Path) -> None:
     environment: list[str] = []
     names = run_names(list(runs.values()), in_full=True)
     for name, (folder, report) in zip(names, runs.items(), strict=True):
-        for path in folder.iterdir():
+        for path in folder.glob("*"):
             if path.name.endswith("-result.json"):
                 (merged / path.name).write_text(
                     json.dumps(_named(_with_short_message(_read_result(path)), name))
                 )
             elif path.is_file():
                 shutil.copyfile(path, merged / path.name)
-        versions = ", ".join(f"{key} {component.version}" for key, component in report.components.items())
-        facts = "; ".join([f"{report.backend} backend", versions, *report.problems])
-        environment.append(f"{re.sub(r'[^a-zA-Z0-9.-]+', '_', name)}={json.dumps(facts)[1:-1]}\n")
+        for label, text in facts.in_words(report):
+            key = re.sub(r"[^a-zA-Z0-9.-]+", "_", f"{name}.{label}")
+            environment += [f"{key}={json.dumps(text)[1:-1]}\n"] * bool(text)
     (merged / "environment.properties").write_text("".join(environment))
     (merged / "categories.json").write_text(json.dumps(_CATEGORIES))
 
@@ -115,8 +121,13 @@ def _find_npx() -> str:
     return npx
 
 
-def _generate(npx: str, work: Path) -> Path:
-    config = {"name": "DRA conformance", "plugins": {"allure2": {"options": {"singleFile": True}}}}
+def _title(reports: list[Report]) -> str:
+    result = verdict_line(reports).partition(".")[0] if all(each.verdict for each in reports) else ""
+    return f"DRA conformance. {result}".strip(". ")
+
+
+def _generate(npx: str, work: Path, title: str) -> Path:
+    config = {"name": title, "plugins": {"allure2": {"options": {"singleFile": True}}}}
     (work / "allurerc.json").write_text(json.dumps(config))
     done = subprocess.run(
         [npx, "--yes", "--prefer-offline", _PACKAGE, "generate", _RESULTS, "--output", "page"],

@@ -7,7 +7,7 @@ from dra_api.errors import InputError
 from dra_conformance.reports.model import Outcome, Report, Verdict
 from dra_conformance.reports.tally import behaviour_order, first_line, run_names
 
-_BROKEN = (Outcome.KNOWN_ISSUE, Outcome.FAILED)
+_BROKEN = (Outcome.KNOWN_ISSUE, Outcome.WAIVED, Outcome.FAILED)
 KINDS = ("broken", "fixed", "changed", "no longer judged", "newly judged")
 
 
@@ -25,6 +25,7 @@ class Comparison(NamedTuple):
     after: str
     changes: list[Difference]
     unchanged: int
+    runs: tuple[Report, Report]
 
 
 def compare(before: Sequence[Report], after: Sequence[Report]) -> list[Comparison]:
@@ -37,10 +38,24 @@ def compare(before: Sequence[Report], after: Sequence[Report]) -> list[Compariso
     return [_compare_pair(report, new[key]) for key, report in old.items() if key in new]
 
 
+def regressions(before: Sequence[Report], after: Sequence[Report]) -> list[str]:
+    """The behaviours that passed, and now fail or are not judged, also for want of their whole run."""
+    changes = (change for each in compare(before, after) for change in each.changes)
+    found = [change.id for change in changes if change.before == Outcome.PASSED]
+    if not len(before) == len(after) == 1:
+        for (flavor, target), report in _by_setup(before).items():
+            if (flavor, target) not in _by_setup(after) and any(
+                v.outcome is Outcome.PASSED for v in report.behaviours
+            ):
+                found.append(f"all of {flavor} on {target}")
+    return list(dict.fromkeys(found))
+
+
 def _by_setup(reports: Sequence[Report]) -> dict[tuple[str, str], Report]:
     keyed: dict[tuple[str, str], Report] = {}
     for report in reports:
-        if keyed.setdefault((report.flavor, report.target), report) is not report:
+        flavor = report.run.selection.flavor if report.run else report.flavor
+        if keyed.setdefault((flavor, report.target), report) is not report:
             raise InputError(
                 f"one side has several runs of {report.flavor} on {report.target}; name a folder with one"
             )
@@ -53,7 +68,7 @@ def _compare_pair(before: Report, after: Report) -> Comparison:
     changes = [change for each in ids if (change := _change(each, old.get(each), new.get(each)))]
     changes.sort(key=lambda change: KINDS.index(change.kind))
     old_name, new_name = run_names([before, after], in_full=True)
-    return Comparison(old_name, new_name, changes, len(ids) - len(changes))
+    return Comparison(old_name, new_name, changes, len(ids) - len(changes), (before, after))
 
 
 def _change(behaviour_id: str, old: Verdict | None, new: Verdict | None) -> Difference | None:

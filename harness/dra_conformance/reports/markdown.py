@@ -4,12 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from dra_conformance.reports import facts
 from dra_conformance.reports.model import Outcome, Report
-from dra_conformance.reports.tally import SHOWN_ORDER, Column, by_run, features_in, first_line, reasons
+from dra_conformance.reports.tally import (
+    SHOWN_ORDER,
+    Column,
+    by_run,
+    features_in,
+    first_line,
+    reasons,
+    run_names,
+)
+from dra_conformance.reports.verdict import verdict_line
 
 _SIGNS = {
     Outcome.PASSED: "✅",
     Outcome.KNOWN_ISSUE: "⚠️",
+    Outcome.WAIVED: "🔕",
     Outcome.FAILED: "❌",
     Outcome.ERROR: "💥",
     Outcome.SKIPPED: "⏭️",
@@ -58,7 +69,17 @@ def findings(reports: Sequence[Report]) -> str:
             for problem in report.problems
         ]
     }
-    titles = {Outcome.FAILED: "Failures", Outcome.ERROR: "Errors", Outcome.KNOWN_ISSUE: "Known issues"}
+    sections["Required, and not judged"] = [
+        f"- **{escape(each.id)}** {escape(each.reason)} ({escape(column.title)})"
+        for column, report in zip(columns, reports, strict=True)
+        for each in (report.verdict.required_not_judged if report.verdict else ())
+    ]
+    titles = {
+        Outcome.FAILED: "Failures",
+        Outcome.ERROR: "Errors",
+        Outcome.KNOWN_ISSUE: "Known issues",
+        Outcome.WAIVED: "Waived",
+    }
     for outcome, title in titles.items():
         sections[title] = [
             f"- **{escape(behaviour_id)}** {escape(reason)} ({escape(', '.join(runs))})"
@@ -67,6 +88,18 @@ def findings(reports: Sequence[Report]) -> str:
     return "".join(
         f"\n### {title}\n\n" + "\n".join(items) + "\n" for title, items in sections.items() if items
     )
+
+
+def page(reports: Sequence[Report], columns: Sequence[Column]) -> str:
+    """The verdict, the matrix, the findings, and what each run was."""
+    verdict = f"**{escape(verdict_line(reports))}**\n\n" if all(each.verdict for each in reports) else ""
+    runs = (
+        f"\n### {escape(name)}\n\n"
+        + "".join(f"- {label}: {escape(text)}\n" for label, text in facts.in_words(each) if text)
+        for name, each in zip(run_names(reports, in_full=True), reports, strict=True)
+        if each.run
+    )
+    return verdict + matrix(columns) + findings(reports) + "".join(runs)
 
 
 def _cell(counts: Counter[Outcome]) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from dra_conformance.model.cluster import Component
+from dra_conformance.model.cluster import Binary, Component
 
 SCHEMA_VERSION = 1
+NEVER_REPORTED = "it never reported"
 
 
 class Outcome(enum.StrEnum):
@@ -16,6 +17,7 @@ class Outcome(enum.StrEnum):
     SKIPPED = "skipped"
     PASSED = "passed"
     KNOWN_ISSUE = "known-issue"
+    WAIVED = "waived"
     ERROR = "error"
     FAILED = "failed"
 
@@ -60,6 +62,65 @@ class Verdict(_Record, frozen=True):
     """It says more about this project than about the cluster, and stays out of the totals."""
 
 
+class Result(enum.StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCOMPLETE = "incomplete"
+
+
+class _Facts(msgspec.Struct, frozen=True, rename="camel"):
+    """Every field is written, so that a reader need not know the defaults."""
+
+
+class Unjudged(_Facts, frozen=True):
+    id: str
+    reason: str
+
+
+class Conclusion(_Facts, frozen=True):
+    """The verdict on a whole run."""
+
+    result: Result
+    reasons: tuple[str, ...] = ()
+    required_not_judged: tuple[Unjudged, ...] = ()
+    features_not_judged: tuple[str, ...] = ()
+    """They were selected, and not one of their behaviours was judged."""
+
+
+class Tool(_Facts, frozen=True):
+    version: str
+    commit: str
+
+
+class Selected(_Facts, frozen=True):
+    flavor: str
+    flavor_selects: str
+    markers: str
+    keyword: str
+    require: tuple[str, ...]
+    folders: tuple[str, ...]
+
+
+class WaiverFile(_Facts, frozen=True):
+    path: str
+    sha256: str
+
+
+class RunFacts(_Facts, frozen=True):
+    started: str
+    tool: Tool
+    selection: Selected
+    strict: bool
+    waiver_files: tuple[WaiverFile, ...]
+    ended: str = ""
+    server: str = ""
+    context: str = ""
+    totals: dict[str, int] = {}
+    binaries: tuple[Binary, ...] = ()
+    gates: dict[str, dict[str, str]] = {}
+    """For each component and gate, `read` or `assumed`."""
+
+
 class Report(_Record, frozen=True):
     schema_version: int
     flavor: str
@@ -71,3 +132,6 @@ class Report(_Record, frozen=True):
     seconds: float = 0.0
     problems: tuple[str, ...] = ()
     """What makes the run fail apart from its behaviours, such as a promised feature that was not judged."""
+    verdict: Conclusion | None = None
+    run: RunFacts | None = None
+    """Reports from before these two were added have neither."""

@@ -8,7 +8,14 @@ from dataclasses import dataclass
 from dra_conformance.model.features import FEATURES, Feature, feature_of
 from dra_conformance.reports.model import Outcome, Report, Verdict, worst
 
-SHOWN_ORDER = (Outcome.PASSED, Outcome.KNOWN_ISSUE, Outcome.FAILED, Outcome.ERROR, Outcome.SKIPPED)
+SHOWN_ORDER = (
+    Outcome.PASSED,
+    Outcome.KNOWN_ISSUE,
+    Outcome.WAIVED,
+    Outcome.FAILED,
+    Outcome.ERROR,
+    Outcome.SKIPPED,
+)
 SELF_CHECKS = Feature("self_check", "", "Self-checks, not in the total")
 
 

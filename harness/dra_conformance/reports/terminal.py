@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from dra_conformance.model.features import Feature
-from dra_conformance.reports.model import Outcome, Report
+from dra_conformance.reports.model import NEVER_REPORTED, Outcome, Report
 from dra_conformance.reports.tally import (
     SHOWN_ORDER,
     Column,
@@ -24,6 +24,7 @@ from dra_conformance.reports.tally import (
 STYLES = {
     Outcome.PASSED: "green",
     Outcome.KNOWN_ISSUE: "yellow",
+    Outcome.WAIVED: "cyan",
     Outcome.FAILED: "bold red",
     Outcome.ERROR: "bold magenta",
     Outcome.SKIPPED: "dim",
@@ -75,11 +76,13 @@ def _summary(reports: Sequence[Report], width: int) -> Iterator[Text]:
     yield from _section("Skipped", "bold", _skip_lines(columns))
     for title, outcome in (
         ("Known issues", Outcome.KNOWN_ISSUE),
+        ("Waived", Outcome.WAIVED),
         ("Errors", Outcome.ERROR),
         ("Failures", Outcome.FAILED),
     ):
         yield from _section(title, f"bold {STYLES[outcome]}", _reason_lines(columns, outcome))
     yield from _section("Problems", STYLES[Outcome.FAILED], problems)
+    yield from _section("Required, and not judged", STYLES[Outcome.FAILED], _required_lines(reports))
     yield Text()
     yield from align(
         [
@@ -96,7 +99,12 @@ def _result(column: Column, report: Report) -> str:
 
 def _targets_side_by_side(reports: Sequence[Report], features: Sequence[Feature]) -> Iterator[Text]:
     first = reports[0]
-    yield Text(first_line(f"{first.flavor} on Kubernetes {release_of(first)} ({first.backend})"), "bold")
+    heading = f"{first.flavor} on Kubernetes {release_of(first)} ({first.backend})"
+    if first.backend == "existing":
+        heading = (
+            f"Kubernetes {release_of(first)} (existing cluster {first.run.context if first.run else ''})"
+        )
+    yield Text(first_line(heading), "bold")
     yield Text()
     blocks = [[Text(), *_feature_names(features)]]
     for report in reports:
@@ -149,14 +157,34 @@ def _section(title: str, style: str, lines: Sequence[Text]) -> list[Text]:
 
 
 def _reason_lines(columns: Sequence[Column], outcome: Outcome) -> list[Text]:
-    rows = []
-    for behaviour_id, reason, runs in reasons(columns, outcome):
+    rows, found = [], reasons(columns, outcome)
+    if len(silent := [each for each in found if each[1] == NEVER_REPORTED]) > _MOST_NAMES:
+        found = [
+            *(each for each in found if each not in silent),
+            (f"{len(silent)} more", "never reported", silent[0][2]),
+        ]
+    for behaviour_id, reason, runs in found:
         text = Text(reason)
         text.truncate(_LONGEST_REASON, overflow="ellipsis")
         if len(columns) > 1:
             text.append(f"  ({_some(runs)})", "dim")
         rows.append([Text(f"  {first_line(behaviour_id)}", STYLES[outcome]), text])
     return align(rows)
+
+
+def _required_lines(reports: Sequence[Report]) -> list[Text]:
+    by_reason: dict[str, dict[str, None]] = defaultdict(dict)
+    for report in reports:
+        for each in report.verdict.required_not_judged if report.verdict else ():
+            by_reason[first_line(each.reason)][first_line(each.id)] = None
+    lines = [
+        Text.assemble(f"  {len(ids):3}  {why}", (f"  ({', '.join(ids)})", "dim"))
+        for why, ids in by_reason.items()
+    ]
+    remedy = (
+        "  To get them judged, remove each cause. A gate or an API is turned on in the flavor or the cluster."
+    )
+    return [*lines, Text(remedy)] if lines else []
 
 
 def _skip_lines(columns: Sequence[Column]) -> list[Text]:

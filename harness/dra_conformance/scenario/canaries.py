@@ -33,7 +33,7 @@ class Canaries:
         stage = self._stage
         if stage.unsettled.isdisjoint(_SCHEDULER_INPUTS):
             return
-        with allure.step("let the scheduler see everything"), step(CANARY):
+        with allure.step("let the scheduler see everything"), step(CANARY), stage.script.paused():
             rule_kinds = [kind for kind in _RULE_KINDS if kind in stage.unsettled and self._has(needs.RULES)]
             patched = kinds.PATCH in stage.unsettled and self._has(needs.PATCHES)
             self._bind_a_canary(patched=patched)
@@ -44,7 +44,7 @@ class Canaries:
     def settle_eviction(self) -> None:
         stage = self._stage
         unsettled = set(stage.unsettled)
-        with allure.step("let the eviction controller see everything"), step(CANARY):
+        with allure.step("let the eviction controller see everything"), step(CANARY), stage.script.paused():
             ruled = [kind for kind in _RULE_KINDS if kind in stage.written_kinds and self._has(needs.RULES)]
             for pod in [self._doomed_pod(source) for source in (None, *ruled)]:
                 pod.wait_evicted()

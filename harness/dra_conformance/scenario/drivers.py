@@ -3,6 +3,8 @@
 import contextlib
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from dra_api import kinds
 from dra_conformance.model import timeouts
 from dra_conformance.scenario.stage import Stage
@@ -23,6 +25,8 @@ class Drivers:
         self._stage.watch_slices(config.name)
         plugin = self._stage.cluster.agent(node).add_plugin(config, instance)
         plugin.patience = timeouts.patience()
+        pools = msgspec.json.encode(config.pools).decode()
+        self._stage.script.note(f"run {plugin} with the pools {pools}")
         self.plugins.append(plugin)
         self._stage.wrote(kinds.SLICE)
         return plugin

@@ -1,13 +1,16 @@
 """What a failure leaves behind, so that it explains itself."""
 
+import contextlib
 from collections.abc import Callable
 
 import yaml
 
 from dra_api import kinds
 from dra_api.errors import DraError
+from dra_api.kinds import Json
 from dra_conformance.judge.timeline import clock, timeline
 from dra_conformance.scenario.drivers import Drivers
+from dra_conformance.scenario.script import comment
 from dra_conformance.scenario.stage import Stage
 
 _MOST_OBJECTS = 60
@@ -40,6 +43,21 @@ def gather(stage: Stage, drivers: Drivers) -> dict[str, str]:
     parts["objects"] = _tried(objects)
     parts |= {f"log of {name}": text for name, text in stage.cluster.log_tails().items()}
     return {title: text for title, text in parts.items() if text}
+
+
+def reproducer(stage: Stage) -> str:
+    """The objects and steps of the test, and last the state in which it left them."""
+    namespace = None
+    if stage.has_namespace:
+        metadata: Json = {"name": stage.namespace, "labels": stage.labels}
+        with contextlib.suppress(DraError):  # The test may have labelled it.
+            metadata["labels"] = stage.api(kinds.NAMESPACE).get(stage.namespace)["metadata"]["labels"]
+            metadata["labels"].pop("kubernetes.io/metadata.name", None)
+        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+    last = {change.uid: change for change in stage.history if change.uid not in stage.canaries}
+    states = timeline(list(last.values())[:_MOST_OBJECTS]).splitlines()
+    ending = comment(["", "As last seen:", *states]) if states else ""
+    return stage.script.render(namespace) + ending
 
 
 def _tried(read: Callable[[], str]) -> str:

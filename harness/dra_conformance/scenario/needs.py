@@ -8,6 +8,8 @@ from dra_api.releases import Version
 from dra_conformance import targets
 from dra_conformance.model.cluster import Ability, Cluster, Component, Role
 from dra_conformance.model.features import FEATURES
+from dra_conformance.model.flavors import api_used_by
+from dra_conformance.model.maturity import Maturity, Promiser, of_gate
 
 _ALLOCATING = (Role.API_SERVER, Role.SCHEDULER)
 
@@ -20,6 +22,8 @@ class Need:
     marker: str | None = None
     """Given to every test with this need."""
     parts: tuple["Need", ...] = ()
+    maturity: Callable[[Promiser], Maturity] = lambda _: Maturity.GA
+    """The most that a behaviour with this need can have."""
 
     def names(self) -> set[str]:
         return {self.name}.union(*(part.names() for part in self.parts))
@@ -28,12 +32,26 @@ class Need:
         return self is other or any(part.includes(other) for part in self.parts)
 
 
+def _promised_if(holds: Callable[[Promiser], object]) -> Callable[[Promiser], Maturity]:
+    return lambda promiser: Maturity.GA if holds(promiser) else Maturity.NONE
+
+
+def _special(_: Promiser) -> Maturity:
+    return Maturity.NONE
+
+
 def first_unmet(needs: Iterable[Need], cluster: Cluster) -> str | None:
     return next(filter(None, (need.unmet(cluster) for need in needs)), None)
 
 
 def all_of(name: str, *needs: Need, marker: str | None = None) -> Need:
-    return Need(name, lambda cluster: first_unmet(needs, cluster), marker, needs)
+    return Need(
+        name,
+        lambda cluster: first_unmet(needs, cluster),
+        marker,
+        needs,
+        lambda by: min(need.maturity(by) for need in needs),
+    )
 
 
 def gate(name: str, *roles: Role) -> Need:
@@ -45,7 +63,7 @@ def gate(name: str, *roles: Role) -> Need:
                 return f"{name} is not on in {cluster.name_of(role)}"
         return None
 
-    return Need(name, unmet)
+    return Need(name, unmet, maturity=lambda by: of_gate(name, by.release))
 
 
 def off(name: str, *roles: Role) -> Need:
@@ -57,7 +75,7 @@ def off(name: str, *roles: Role) -> Need:
                 return f"{name} is not switched off in {cluster.name_of(role)}"
         return None
 
-    return Need(f"{name} off", unmet, "gates_off")
+    return Need(f"{name} off", unmet, "gates_off", maturity=_special)
 
 
 def switchable(name: str) -> Need:
@@ -67,7 +85,7 @@ def switchable(name: str) -> Need:
         locked = name in releases.GATES and releases.GATES[name].is_locked(cluster.version)
         return f"{cluster.version.release} has locked {name} on" if locked else None
 
-    return Need(f"{name} not locked", unmet)
+    return Need(f"{name} not locked", unmet, maturity=_special)
 
 
 def api(version: str) -> Need:
@@ -77,13 +95,20 @@ def api(version: str) -> Need:
         served = cluster.client.serves(kinds.CLAIM, version)
         return None if served else f"resource.k8s.io/{version} is not served"
 
-    return Need(version, unmet, version)
+    # The other versions take a cluster that is told to serve them.
+    return Need(version, unmet, version, maturity=_promised_if(lambda by: version == api_used_by(by.release)))
 
 
 def served(kind: kinds.Kind) -> Need:
-    return Need(
-        kind.name, lambda cluster: None if cluster.client.served_versions(kind) else f"{kind} is not served"
-    )
+    def unmet(cluster: Cluster) -> str | None:
+        return None if cluster.client.served_versions(kind) else f"{kind} is not served"
+
+    def maturity(by: Promiser) -> Maturity:
+        if kind.group == kinds.REFERENCE_GROUP:
+            return Maturity.ALPHA if by.is_reference else Maturity.NONE
+        return _rules_maturity(by) if kind == kinds.RULE else Maturity.GA
+
+    return Need(kind.name, unmet, maturity=maturity)
 
 
 def not_served(kind: kinds.Kind, *versions: str) -> Need:
@@ -93,7 +118,7 @@ def not_served(kind: kinds.Kind, *versions: str) -> Need:
         found = [each for each in cluster.client.served_versions(kind) if each in (versions or kind.versions)]
         return f"{kind} is served in {', '.join(found)}" if found else None
 
-    return Need(f"no {' or '.join(versions) or kind.name}", unmet, "gates_off")
+    return Need(f"no {' or '.join(versions) or kind.name}", unmet, "gates_off", maturity=_special)
 
 
 def lagging(role: Role) -> Need:
@@ -103,7 +128,7 @@ def lagging(role: Role) -> Need:
         older = any(version[:2] < cluster.version[:2] for version in _versions(role, cluster))
         return None if older else f"{cluster.name_of(role)} is not of an older release than kube-apiserver"
 
-    return Need(f"older {role}", unmet)
+    return Need(f"older {role}", unmet, maturity=_special)
 
 
 def since(release: str, *roles: Role) -> Need:
@@ -115,7 +140,9 @@ def since(release: str, *roles: Role) -> Need:
                 return f"{cluster.name_of(role)} promises this from {release}"
         return None
 
-    return Need(f"{release} or later", unmet)
+    return Need(
+        f"{release} or later", unmet, maturity=_promised_if(lambda by: by.release >= Version.parse(release))
+    )
 
 
 def before(release: str, *roles: Role) -> Need:
@@ -127,11 +154,17 @@ def before(release: str, *roles: Role) -> Need:
                 return f"{cluster.name_of(role)} promises this only before {release}"
         return None
 
-    return Need(f"before {release}", unmet)
+    return Need(
+        f"before {release}", unmet, maturity=_promised_if(lambda by: by.release < Version.parse(release))
+    )
 
 
 def can(ability: Ability, marker: str | None = None) -> Need:
-    return Need(f"may {ability}", lambda cluster: cluster.description.lacks.get(ability), marker)
+    """Other backends than local can never restart or reconfigure anything. They can run the driver."""
+    maturity = _promised_if(lambda by: by.is_local or ability is Ability.DRIVER)
+    return Need(
+        f"may {ability}", lambda cluster: cluster.description.lacks.get(ability), marker, (), maturity
+    )
 
 
 def feature(name: str, *parts: Need, marker: str | None = None) -> Need:
@@ -150,7 +183,12 @@ def _target(name: str, reason: str, *, follows_releases: bool) -> Need:
     def unmet(cluster: Cluster) -> str | None:
         return None if targets.in_charge_of(cluster).follows_releases is follows_releases else reason
 
-    return Need(f"target {name}", unmet)
+    def maturity(by: Promiser) -> Maturity:
+        if by.is_reference is follows_releases:
+            return Maturity.NONE
+        return Maturity.GA if follows_releases else Maturity.ALPHA
+
+    return Need(f"target {name}", unmet, maturity=maturity)
 
 
 def _has_own_version(role: Role, cluster: Cluster) -> bool:
@@ -168,6 +206,10 @@ def _is_on(name: str, component: Component, role: Role, cluster: Cluster) -> boo
         return component.feature_gates.get(name, False)
     # A gate leaves the list some releases after it was locked on.
     return releases.GATES[name].is_locked(Version.parse(component.version))
+
+
+def _rules_maturity(by: Promiser) -> Maturity:
+    return min(of_gate(name, by.release) for name in releases.rule_gates(by.release))
 
 
 def _rules_unmet(cluster: Cluster) -> str | None:
@@ -212,7 +254,15 @@ DEVICE_HEALTH = feature("device_health", DRIVER, marker="kubelet")
 
 TAINTS = feature("taints")
 EVICTION = all_of("taint eviction", TAINTS, feature("eviction"))
-RULES = all_of("DeviceTaintRule", TAINTS, Need("rules", _rules_unmet))
+RULES = all_of("DeviceTaintRule", TAINTS, Need("rules", _rules_unmet, maturity=_rules_maturity))
 RULE_STATUS = all_of("rule status and effect None", RULES, EVICTION, since("1.35", Role.EVICTION))
-RULE_SELECTORS = all_of("rules with class and CEL", RULES, Need("selectors", _rule_selectors_unmet))
+RULE_SELECTORS = all_of(
+    "rules with class and CEL",
+    RULES,
+    Need(
+        "selectors",
+        _rule_selectors_unmet,
+        maturity=_promised_if(lambda by: releases.rules_select_by_class_and_cel(by.release)),
+    ),
+)
 PATCHES = all_of("ResourceSlicePatch", REFERENCE, served(kinds.PATCH), feature("admin_attributes"))

@@ -10,6 +10,7 @@ from dra_conformance.model.cluster import Ability
 from dra_conformance.scenario.handles import Handle
 from dra_conformance.scenario.stage import SCENARIO_LABEL, Stage
 
+_PODS_OF_RUNNING_TESTS = 40
 _ROOMY = {"cpu": "64", "memory": "256Gi", "pods": "2000"}
 
 
@@ -33,6 +34,15 @@ class Nodes:
             else:
                 pytest.skip(f"needs {number} nodes, and the cluster has {len(self.names)} to offer")
         return self.names[:number]
+
+    def skip_unless_there_is_room(self) -> None:
+        """Kept pods add up, and a full node would make a test fail for no fault of the cluster."""
+        client = self._stage.cluster.client
+        for node in self._unused:
+            limit = int(client.resource(kinds.NODE).get(node)["status"]["allocatable"]["pods"])
+            taken = client.resource(kinds.POD).list(fieldSelector=f"spec.nodeName={node}")
+            if len(taken) > limit - min(_PODS_OF_RUNNING_TESTS, limit // 2):
+                pytest.skip("the pods that --keep leaves have filled the nodes; narrow the run with -k or -m")
 
     def add(self, labels: dict[str, str], spec: Json | None = None) -> Handle:
         node = create_node(self._stage, f"{self._stage.name}-node-{len(self.names) + 1}", labels, spec)

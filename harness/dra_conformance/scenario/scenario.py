@@ -52,6 +52,8 @@ class Scenario(Resources):
         self._exit = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
+        if self.cluster.description.keep:
+            self._nodes.skip_unless_there_is_room()
         if self._needs(needs.OWN_KUBELET):
             self.kubelet = self._exit.enter_context(cast("LocalCluster", self.cluster).own_kubelet())
             self._nodes.names.append(self.kubelet.node)
@@ -62,7 +64,10 @@ class Scenario(Resources):
     def __exit__(self, *exception: object) -> None:
         with self._exit:
             self._stage.stop_watching()
-            if not self._stage.own_cluster:
+            if self.cluster.description.keep:
+                self._drivers.release_faults()
+                self._stage.remove_canaries()
+            elif not self._stage.own_cluster:
                 self._exit.callback(self._drivers.remove, after_unprepare=not self._needs(needs.OWN_KUBELET))
                 self._drivers.release_faults()
                 throwaway = self.cluster.description.backend == "local"
@@ -217,6 +222,9 @@ class Scenario(Resources):
 
     def evidence(self) -> dict[str, str]:
         return evidence.gather(self._stage, self._drivers)
+
+    def reproducer(self) -> str:
+        return evidence.reproducer(self._stage)
 
     def _record(self, pods: Sequence[Change]) -> invariants.Record:
         others = (change for change in self._stage.history if change.kind != kinds.POD)

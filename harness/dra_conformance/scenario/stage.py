@@ -1,6 +1,7 @@
 """The ground under a scenario: its namespace, what it has made there, what it has seen, and waiting."""
 
 import contextlib
+import dataclasses
 import re
 import secrets
 import threading
@@ -21,6 +22,7 @@ from dra_api.resource import Resource
 from dra_conformance.judge.history import Change, dig, of_kind, revision
 from dra_conformance.model import timeouts
 from dra_conformance.model.cluster import RUN_LABEL, Cluster, SetupError
+from dra_conformance.scenario.script import Script
 
 T = TypeVar("T")
 SCENARIO_LABEL = "dra-conformance.dev/scenario"
@@ -41,6 +43,7 @@ class Stage:
         self.created: list[tuple[Kind, str]] = []
         self.canaries: set[str] = set()
         """Their UIDs."""
+        self.script = Script(cluster.client)
         self.writes = 0
         self.written_kinds: set[Kind] = set()
         self.unsettled: set[Kind] = set()
@@ -72,9 +75,10 @@ class Stage:
 
     def api(self, kind: Kind) -> Resource:
         version = self.api_version if kind.versions == kinds.CORE_VERSIONS else None
-        return self.cluster.client.resource(
+        resource = self.cluster.client.resource(
             kind, self.namespace if kind.namespaced else None, version=version
         )
+        return dataclasses.replace(resource, client=self.script)
 
     def create(self, kind: Kind, obj: Json, **query: str) -> Json:
         metadata = obj.get("metadata", {})
@@ -126,6 +130,7 @@ class Stage:
         __tracebackhide__ = True
         within *= timeouts.patience()
         deadline = time.monotonic() + within
+        self.script.note(f"wait for {awaited}")
         with allure.step(f"wait for {awaited}"):
             while True:
                 seen, overdue = len(self.history), time.monotonic() > deadline
@@ -159,11 +164,19 @@ class Stage:
                     for uid, obj in current.items()
                 )
 
-            self.wait(f"the watch on {informer.resource.kind}", caught_up)
+            with self.script.paused():
+                self.wait(f"the watch on {informer.resource.kind}", caught_up)
 
     def stop_watching(self) -> None:
         for informer in self._informers.values():
             informer.stop()
+
+    def remove_canaries(self) -> None:
+        """Their pods, which would take up room on the nodes."""
+        for uid in self.canaries:
+            for last in of_kind(self.history_of.get(uid, [])[-1:], kinds.POD):
+                with contextlib.suppress(NotFoundError):
+                    self.api(kinds.POD).delete(last.name, grace_seconds=0)
 
     def remove_objects(self, *, keep_idle: bool) -> None:
         """The namespace stays until the run ends: removing one costs more than most tests do.

@@ -67,7 +67,9 @@ def test_an_older_kubelet_runs_a_pod_with_a_claim(scenario):
     assert run_on_each(scenario, nodes, gpu=count(1)) == [[(node, "dev-0", "gpu")] for node in nodes]
 
 
-@behaviour("SKEW-12", needs=[DRIVER, PRIORITIZED_LIST, KUBELET_WITHOUT_PRIORITIZED_LISTS])
+@behaviour(
+    "SKEW-12", needs=[DRIVER, PRIORITIZED_LIST, lagging(Role.KUBELET), KUBELET_WITHOUT_PRIORITIZED_LISTS]
+)
 def test_an_older_kubelet_runs_a_pod_with_a_subrequest(scenario):
     """A kubelet that predates prioritized lists runs a pod whose device was allocated through a
     subrequest."""

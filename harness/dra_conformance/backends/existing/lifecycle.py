@@ -135,6 +135,9 @@ def _prepare(setup: Setup, connection: Connection, nodes: list[Json], run_id: st
         scheduler_name=scheduler,
         pod_image=setup.driver_image or _NO_IMAGE,
         replaced=dict(target.replaces),
+        server=client.host,
+        assumed=survey.assumed_gates,
+        keep=setup.keep,
     )
 
 

@@ -14,7 +14,7 @@ _INVALID = 422
 
 
 def probe_gates(client: Client, version: Version, namespace: str) -> dict[str, bool]:
-    """Dry runs, and one unused claim in `namespace`. A gate that leaves no such trace gets its default."""
+    """Those that dry runs show, and one unused claim in `namespace`."""
     claims, metadata = client.resource(kinds.CLAIM, namespace), {"generateName": "probe-"}
 
     def keeps(probe: Probe) -> bool:
@@ -55,8 +55,8 @@ def probe_gates(client: Client, version: Version, namespace: str) -> dict[str, b
         **{each.gate: functools.partial(keeps, each.probe) for each in FEATURES if each.probe},
         "DRAResourceClaimDeviceStatus": status_is_validated,
     }
-    gates = default_gates(version)
-    for name in gates.keys() & probes.keys():
+    gates = {}
+    for name in default_gates(version).keys() & probes.keys():
         with contextlib.suppress(ApiError):  # An admission policy may refuse the probe.
             gates[name] = probes[name]()
     return gates

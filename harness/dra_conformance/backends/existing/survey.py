@@ -23,9 +23,14 @@ class Survey:
         found = self._from_metrics("kube-apiserver", "/metrics")
         self.probed = found is None
         version = client.get_json("/version")["gitVersion"].removeprefix("v")
-        self.api_server = found or Component(
-            version, probes.probe_gates(client, Version.parse(version), namespace)
-        )
+        self.assumed_gates: dict[str, tuple[str, ...]] = {}
+        """By the name of the component, or of a kubelet's node."""
+        if not found:
+            defaults = default_gates(Version.parse(version))
+            probed = probes.probe_gates(client, Version.parse(version), namespace)
+            found = Component(version, defaults | probed)
+            self.assumed_gates["kube-apiserver"] = tuple(defaults.keys() - probed.keys())
+        self.api_server = found
 
     def control_plane(self, name: str) -> Component:
         """kubeadm and its like run the scheduler and the controller manager as pods that show their flags."""
@@ -34,6 +39,11 @@ class Survey:
                 labelSelector=f"component={name}"
             ):
                 if component := component_of_container(pod["spec"]["containers"][0]):
+                    # What its flags do not name is taken to be as the release has it.
+                    flags = str(pod["spec"]["containers"][0])
+                    self.assumed_gates[name] = tuple(
+                        g for g in component.feature_gates if f"{g}=" not in flags
+                    )
                     return component
         return self.unseen(name)
 
@@ -43,12 +53,13 @@ class Survey:
             "kubelet", self._client.resource(kinds.NODE).path(name, "proxy") + "/metrics"
         )
         version = node["status"].get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v")
-        return found or self.unseen(f"the kubelet of {name}", version)
+        return found or self.unseen(name, version, f"the kubelet of {name}")
 
-    def unseen(self, name: str, version: str = "") -> Component:
-        self.assumed.append(name)
+    def unseen(self, name: str, version: str = "", in_words: str = "") -> Component:
+        self.assumed.append(in_words or name)
         version = version or self.api_server.version
         known = default_gates(Version.parse(version))
+        self.assumed_gates[name] = tuple(known)
         return Component(
             version, {gate: on for gate, on in self.api_server.feature_gates.items() if gate in known}
         )

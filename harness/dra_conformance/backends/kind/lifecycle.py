@@ -27,6 +27,7 @@ from dra_conformance.model import flavors, options, timeouts
 from dra_conformance.model.cluster import (
     RUN_LABEL,
     Ability,
+    Binary,
     Component,
     Description,
     Kubelet,
@@ -69,6 +70,7 @@ def start(setup: Setup) -> Iterator[KindCluster]:
             | ({} if driver_image else {Ability.DRIVER: f"flavor {flavor.name} has no kubelet with DRA"}),
             private=msgspec.to_builtins(Placement(engine.program, f"{kind.cluster}-control-plane", host)),
             replaced=dict(target.replaces),
+            binaries=(Binary("node image", node_image, _digest(node_image, engine)),),
         )
         cluster = stack.enter_context(contextlib.closing(KindCluster(description)))
         workers = _ready_workers(cluster, len(config.workers(flavor)))
@@ -92,6 +94,11 @@ def version_in(image: str, engine: Engine) -> Version:
         return Version.parse(engine.run("read its /kind/version", *arguments))
     except DraError as error:
         raise InputError(f"{image} is not a kind node image: {error}") from error
+
+
+def _digest(image: str, engine: Engine) -> str:
+    found = engine.run(f"inspect {image}", "image", "inspect", "--format={{.Id}}", "--", image)
+    return found.strip().removeprefix("sha256:")
 
 
 def _flavor_on_image(flavor: flavors.Flavor, engine: Engine, image: str) -> flavors.Flavor:

@@ -31,7 +31,5 @@ def fetched(setup: Setup) -> Setup:
         components += [
             (each, flavors.Override(minors_behind=behind)) for each in (*_CONTROL_PLANE, "kubelet")
         ]
-    for each in components:
-        site.binary(*each)
-    site.tool("etcd")
-    return replace(setup, patches=site.patches)
+    programs = [site.binary(*each)[0] for each in components] + [site.tool("etcd")]
+    return replace(setup, patches=site.patches, programs=tuple(dict.fromkeys(programs)))

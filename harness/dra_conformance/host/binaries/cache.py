@@ -52,6 +52,21 @@ def ensure(folder: Path, program: str, fill: Callable[[Path], str]) -> Path:
     return folder / "bin" / program
 
 
+def provenance(program: Path) -> tuple[str, str]:
+    """Where a program came from, and its sha256."""
+    folder = program.parent.parent
+    if not (folder.is_relative_to(cache_dir()) and is_intact(folder, program.name)):
+        return f"own build in {program.parent}", _sha256(program)
+    origin = folder / _ORIGIN  # Caches from before there were other sources have none.
+    return origin.read_text() if origin.exists() else f"conda package {folder.name}", _receipt(folder)[
+        program.name
+    ].sha256
+
+
+def _receipt(folder: Path) -> dict[str, _Fingerprint]:
+    return msgspec.json.decode((folder / _RECEIPT).read_bytes(), type=dict[str, _Fingerprint])
+
+
 def _replace(folder: Path, program: str, fill: Callable[[Path], str]) -> None:
     if os.path.lexists(folder):
         print(f"{folder / 'bin' / program} is damaged; fetching it again", file=sys.stderr)
@@ -83,9 +98,7 @@ def _remove(path: Path) -> None:
 def is_intact(folder: Path, program: str) -> bool:
     path = folder / "bin" / program
     try:
-        recorded = msgspec.json.decode((folder / _RECEIPT).read_bytes(), type=dict[str, _Fingerprint])[
-            program
-        ]
+        recorded = _receipt(folder)[program]
         found = path.stat()
         # Hashing every binary would add a second to each start, so only one that was touched is hashed.
         return (

@@ -11,6 +11,7 @@ from dra_api.documents import load_config
 from dra_api.errors import InputError
 from dra_api.releases import Version
 from dra_conformance.judge import invariants, steps
+from dra_conformance.judge.waivers import Waiver, names_case
 from dra_conformance.model.cluster import Component
 
 
@@ -52,10 +53,7 @@ class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fie
         return version >= Version.parse(self.since) and not fixed
 
     def covers(self, behaviour_id: str, case: str) -> bool:
-        patterns = (re.escape(each).replace(r"\*", ".*") for each in self.behaviours)
-        return behaviour_id in self.behaviours or any(
-            re.fullmatch(pattern, f"{behaviour_id}[{case}]") for pattern in patterns
-        )
+        return names_case(self.behaviours, behaviour_id, case)
 
     def would_crash(self, names: set[str], components: Mapping[str, Component]) -> bool:
         """`names` are a behaviour's id and those of its needs."""
@@ -79,13 +77,18 @@ class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fie
 
 class _File(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     schema_version: Literal[1]
-    issues: tuple[KnownIssue, ...]
+    issues: tuple[KnownIssue, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
 
 
 def load_known_issues(own_files: Iterable[Path] = (), *, shipped: bool = True) -> list[KnownIssue]:
     """The shipped ones, then the user's."""
     paths = [*sorted(Path(__file__).parent.glob("*.yaml") if shipped else ()), *own_files]
     return [_checked(issue, path) for path in paths for issue in load_config(path, _File).issues]
+
+
+def load_waivers(files: Iterable[Path]) -> list[Waiver]:
+    return [waiver for path in files for waiver in load_config(path, _File).waivers]
 
 
 def expected_issues(

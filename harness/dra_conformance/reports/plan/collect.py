@@ -1,6 +1,7 @@
 """Where the plan comes from: the tests, and the list of rows that have none."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -8,7 +9,7 @@ import msgspec
 
 from dra_api.documents import load_config
 from dra_api.errors import DraError
-from dra_conformance.host.suite import log_tail, run_suite, suite_dir
+from dra_conformance.host.suite import log_tail, run_suite, suite_dir, with_folders
 from dra_conformance.reports.plan.model import Entry, Gap
 
 
@@ -17,11 +18,11 @@ class _Gaps(msgspec.Struct, rename="camel"):
     behaviours: tuple[Gap, ...]
 
 
-def collect_entries() -> list[Entry]:
-    """One for each test function. Starts no cluster."""
+def collect_entries(folders: Sequence[Path] = ()) -> list[Entry]:
+    """One for each test function, shipped or in `folders`. Starts no cluster."""
     with tempfile.TemporaryDirectory(prefix="dra-plan-") as folder:
         plan, log = Path(folder, "plan.json"), Path(folder, "pytest.log")
-        ending = run_suite(["--collect-only", "-qq", f"--dra-plan={plan}"], log)
+        ending = run_suite([*with_folders(folders), "--collect-only", "-qq", f"--dra-plan={plan}"], log)
         if ending.interrupted:
             raise KeyboardInterrupt
         if ending.status != 0:

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from dra_conformance.model.maturity import Maturity
+
 
 class Entry(msgspec.Struct, frozen=True, rename="camel"):
     """A test function."""
@@ -14,6 +16,10 @@ class Entry(msgspec.Struct, frozen=True, rename="camel"):
     """As in `taints/test_rules.py::test_name`."""
     markers: tuple[str, ...]
     """Those of any of its cases."""
+    maturity: dict[str, Maturity] = {}
+    """By release: that of its firmest case."""
+    judged_with: tuple[str, ...] = ()
+    """The options of `run` for a cluster that meets its needs."""
 
 
 class Gap(msgspec.Struct, frozen=True):
@@ -44,3 +50,5 @@ class Row(msgspec.Struct, frozen=True, rename="camel"):
     """Set when no run on record has judged it."""
     not_covered: str = ""
     """Why there is no test."""
+    maturity: dict[str, str] = {}
+    """By release: `ga`, `beta`, `alpha`, or `none` where `--require` never asks for it."""

@@ -52,13 +52,16 @@ def as_markdown(rows: Sequence[Row], test_folder: str = "") -> str:
                 escape(row.id),
                 "<br>".join(map(prose, row.promises)),
                 escape(", ".join(row.needs)),
+                maturity_in_words(row),
                 "<br>".join(test_link(test, test_folder) for test in row.tests),
                 escape(", ".join(row.flavors)),
                 "<br>".join(f"**{label}**: {prose(text)}" for label, text in _results(row)),
             ]
             for row in own
         ]
-        parts.append(table(["Id", "Promise", "Needs", "Test", "Flavors", "Latest outcomes"], cells))
+        parts.append(
+            table(["Id", "Promise", "Needs", "Maturity", "Test", "Flavors", "Latest outcomes"], cells)
+        )
     return "\n\n".join(parts) + "\n"
 
 
@@ -67,12 +70,23 @@ def test_link(test: str, folder: str) -> str:
     return f"[{escape(name)}]({folder}/{path})" if folder else f"`{test}`"
 
 
+def maturity_in_words(row: Row) -> str:
+    """`beta in 1.34, 1.35; ga in 1.36, 1.37`."""
+    stages = itertools.groupby(row.maturity, row.maturity.get)
+    promised = (f"{stage} in {', '.join(releases)}" for stage, releases in stages if stage != "none")
+    return "; ".join(promised) or "never required" * bool(row.maturity)
+
+
 def _by_feature(rows: Sequence[Row]) -> Iterator[tuple[Feature, Iterator[Row]]]:
     return itertools.groupby(rows, lambda row: feature_of(row.id))
 
 
 def _details(row: Row) -> Iterator[Text]:
-    facts = [("needs", ", ".join(row.needs)), *(("test", test) for test in row.tests)]
+    facts = [
+        ("maturity", maturity_in_words(row)),
+        ("needs", ", ".join(row.needs)),
+        *(("test", test) for test in row.tests),
+    ]
     for label, text in (*facts, ("flavors", ", ".join(row.flavors))):
         if text:
             yield Text(f"{label}: {text}", "dim")

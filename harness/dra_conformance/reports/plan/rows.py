@@ -60,6 +60,7 @@ def _tested(
             if flavor.name not in only_skipped_on and _selects(flavor, entries)
         ),
         outcomes=outcomes,
+        maturity={each: str(max(entry.maturity[each] for entry in entries)) for each in entries[0].maturity},
         skipped_because=first_line(verdicts[-1][1].reason) if verdicts and not ran_on else "",
     )
 

@@ -1,0 +1,45 @@
+"""Failures that the user has decided to live with, whatever their cause."""
+
+import datetime
+import difflib
+import re
+from collections.abc import Collection, Iterable
+
+import msgspec
+
+from dra_api.errors import InputError
+
+
+def names_case(entries: Iterable[str], behaviour_id: str, case: str) -> bool:
+    """An entry is an id, or names some cases as in `PRIO-09[*v1beta1]`, where `*` is any text."""
+    patterns = (re.escape(each).replace(r"\*", ".*") for each in entries if each.endswith("]"))
+    return behaviour_id in entries or any(re.fullmatch(each, f"{behaviour_id}[{case}]") for each in patterns)
+
+
+class Waiver(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    behaviours: tuple[str, ...]
+    reason: str
+    expires: str = ""
+    """The last day, in UTC, on which it excuses anything."""
+
+    def __post_init__(self) -> None:
+        if not (self.behaviours and self.reason.strip()):
+            raise ValueError("a waiver needs behaviours and a reason")
+        try:
+            self.has_expired()
+        except ValueError:
+            raise ValueError(f"expires is {self.expires!r}; write a date like 2027-03-31") from None
+
+    def has_expired(self) -> bool:
+        today = datetime.datetime.now(datetime.UTC).date()
+        return bool(self.expires) and datetime.date.fromisoformat(self.expires) < today
+
+    def __str__(self) -> str:
+        return " ".join(self.reason.split()) + (f" (until {self.expires})" if self.expires else "")
+
+
+def check_id(behaviour_id: str, known: Collection[str], place: str = "") -> None:
+    if behaviour_id not in known:
+        nearest = difflib.get_close_matches(behaviour_id.upper(), known, n=3, cutoff=0.4)
+        remedy = f"the nearest are {', '.join(nearest)}" if nearest else "`dra-conformance plan` lists them"
+        raise InputError(f"there is no behaviour {behaviour_id!r}{place}; {remedy}")

@@ -1,0 +1,116 @@
+"""A run's report, which says `incomplete` from the start until the run has ended well."""
+
+import time
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from dra_conformance import targets
+from dra_conformance.host.suite import shipped_ids, suite_dir
+from dra_conformance.judge.waivers import check_id
+from dra_conformance.model.cluster import Binary, Description, Setup
+from dra_conformance.model.features import FEATURES, feature_of
+from dra_conformance.plugin.options import choices
+from dra_conformance.plugin.sharing import Selection
+from dra_conformance.plugin.tally import Scoreboard, broken_promises
+from dra_conformance.reports import facts, files, junit, verdict
+from dra_conformance.reports.model import Report
+
+
+class Reporter:
+    def __init__(self, config: pytest.Config) -> None:
+        self.scoreboard = Scoreboard({})
+        self.problems: list[str] = []
+        self._config, self._chosen, self._began = config, choices(config), time.monotonic()
+        option, setup = config.option, self._chosen.setup
+        given = {"markers": option.markexpr, "keyword": option.keyword, "folders": option.dra_folder}
+        given |= {"strict": option.dra_strict, "known_issues": option.dra_known_issues}
+        self._report = facts.at_start(setup, targets.asked_by(setup).name, given)
+        if self._chosen.report_dir:
+            files.begin(self._report, self._chosen.report_dir)
+
+    def expect(self, selection: Selection) -> None:
+        known = {each.id for each in selection.cases.values()} | (
+            shipped_ids() if self._chosen.waivers else set()
+        )
+        prefixes = {each.rpartition("-")[0] for each in shipped_ids()} if self._chosen.waivers else set()
+        for waiver in self._chosen.waivers:
+            for id in (each.partition("[")[0] for each in waiver.behaviours):
+                # Under plain pytest, the user's own behaviour may be in a file that was not named.
+                if self._has_all_suites() or id.rpartition("-")[0] in prefixes:
+                    check_id(id, known, " for a waiver")
+        self.scoreboard = Scoreboard(selection.cases)
+
+    def conclude(self, setup: Setup | None, cluster: Description | None, cut_short: str) -> Report:
+        """`setup` is the resolved one. With no test to run there is no cluster."""
+        setup, behaviours = setup or self._chosen.setup, self.scoreboard.verdicts()
+        if cut_short and not cluster:
+            behaviours = ()
+        components = dict(cluster.components) if cluster else {}
+        names = {name: name for name in components}
+        for number, kubelet in enumerate(cluster.kubelets if cluster else (), start=1):
+            components[f"kubelet/{number}"], names[f"kubelet/{number}"] = kubelet.component, kubelet.node
+        # What kind can never do is no news. What the local backend lacks, a job has to provide.
+        excuses = set(cluster.lacks.values()) if cluster and setup.backend == "kind" else set()
+        broken = () if cut_short else broken_promises(setup, self._features_asked_for(), behaviours, excuses)
+        problems = (*self.problems, *broken)
+        if setup.require and not self._has_all_suites():
+            problems += (
+                "--require needs all shipped behaviours collected; name no file or folder to pytest",
+            )
+        seconds = round(time.monotonic() - self._began, 1)
+        report = replace(
+            self._report, components=components, behaviours=behaviours, seconds=seconds, problems=problems
+        )
+        assert report.run
+        run = replace(report.run, ended=facts.now(), totals=verdict.totals(report))
+        if cluster:
+            gates = {
+                name: {
+                    gate: "assumed" if gate in cluster.assumed.get(names[name], ()) else "read"
+                    for gate in each.feature_gates
+                }
+                for name, each in components.items()
+            }
+            run = replace(
+                run, server=cluster.server, context=(cluster.server and cluster.context) or "", gates=gates
+            )
+            run = replace(run, binaries=cluster.binaries or _binaries(setup))
+        used = {name for each in self.scoreboard.collected.values() for name in each.required_by}
+        notes = [
+            f"this release promises nothing for --require {name}"
+            for name in setup.require
+            if name not in used
+        ]
+        missing = self.scoreboard.required_not_judged()
+        report = verdict.concluded(
+            replace(report, run=run), missing=missing, notes=() if cut_short else notes, cut_short=cut_short
+        )
+        if folder := self._chosen.report_dir:
+            files.write_reproducers(self.scoreboard.reproducers(), folder)
+            if (folder / files.JUNIT_FILE).exists():
+                junit.amend(folder / files.JUNIT_FILE, report)
+            files.write_report(report, folder / files.REPORT_FILE)
+        return report
+
+    def _has_all_suites(self) -> bool:
+        return any(suite_dir().resolve().is_relative_to(Path(each).resolve()) for each in self._config.args)
+
+    def _features_asked_for(self) -> set[str]:
+        option = self._config.option
+        if (
+            option.markexpr
+            or option.keyword
+            or option.deselect
+            or option.dra_folder
+            or not self._has_all_suites()
+        ):
+            return {feature_of(each.id).name for each in self.scoreboard.collected.values() if each.selected}
+        return {feature.name for feature in FEATURES}
+
+
+def _binaries(setup: Setup) -> tuple[Binary, ...]:
+    from dra_conformance.host import binaries
+
+    return tuple(Binary(path.name, *binaries.provenance(path)) for path in setup.programs)

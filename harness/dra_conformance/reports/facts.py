@@ -1,0 +1,91 @@
+"""What makes a report evidence: when it was made, by what, of what, and how it was asked for."""
+
+import datetime
+import hashlib
+import importlib.metadata
+import json
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from dra_conformance.model.cluster import Setup
+from dra_conformance.reports.model import SCHEMA_VERSION, Report, RunFacts, Selected, Tool, WaiverFile
+from dra_conformance.reports.verdict import UNFINISHED, concluded
+
+_DISTRIBUTION = "dra-conformance"
+
+
+def now() -> str:
+    return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def at_start(setup: Setup, target: str, options: Mapping[str, Any]) -> Report:
+    """The report of a run that has judged nothing yet. `options` are by the names of `run`'s arguments."""
+    selection = Selected(
+        setup.flavor.name,
+        setup.flavor.selects,
+        (options.get("markers") or "").strip(),
+        (options.get("keyword") or "").strip(),
+        setup.require,
+        tuple(map(str, options.get("folders") or ())),
+    )
+    files = tuple(WaiverFile(str(path), _digest(path)) for path in options.get("known_issues") or ())
+    run = RunFacts(now(), _tool(), selection, bool(options.get("strict")), files)
+    return concluded(
+        Report(SCHEMA_VERSION, setup.title, setup.backend, target, {}, (), run=run), cut_short=UNFINISHED
+    )
+
+
+def in_words(report: Report) -> Iterator[tuple[str, str]]:
+    """Labelled, for people. An older report has few."""
+    if verdict := report.verdict:
+        yield "Verdict", "; ".join((verdict.result, *verdict.reasons))
+    yield "Components", ", ".join(f"{name} {each.version}" for name, each in report.components.items())
+    if not (run := report.run):
+        yield "Problems", "; ".join(report.problems)
+        return
+    chosen = run.selection
+    yield "Time", f"{run.started} to {run.ended or 'unknown'}"
+    yield "Tool", f"dra-conformance {run.tool.version} {run.tool.commit}".strip()
+    yield "Cluster", ", ".join(filter(None, (f"{report.backend} backend", run.server, run.context)))
+    given = {"flavor": chosen.flavor, "-m": chosen.markers, "-k": chosen.keyword}
+    given |= {"--require": ",".join(chosen.require), "folders": " ".join(chosen.folders)}
+    yield (
+        "Selection",
+        "; ".join([f"{name} {value}" for name, value in given.items() if value] + ["--strict"] * run.strict),
+    )
+    yield "Waiver files", ", ".join(f"{each.path} (sha256 {each.sha256[:12]})" for each in run.waiver_files)
+    yield "Totals", ", ".join(f"{number} {outcome}" for outcome, number in run.totals.items() if number)
+    yield (
+        "Binaries",
+        "; ".join(f"{each.name}: {each.source} (sha256 {each.sha256[:12]})" for each in run.binaries),
+    )
+    assumed = {name: sum(how == "assumed" for how in gates.values()) for name, gates in run.gates.items()}
+    guesses = ", ".join(f"{number} of {name}" for name, number in assumed.items() if number)
+    yield "Gates", f"assumed: {guesses}" if guesses else "all read from the cluster" * bool(run.gates)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+
+
+@cache
+def _tool() -> Tool:
+    """The commit is known in a checkout, and after an install from git."""
+    checkout = Path(__file__).parents[3]
+    try:
+        installed = importlib.metadata.distribution(_DISTRIBUTION)
+    except importlib.metadata.PackageNotFoundError:
+        version, commit = "not installed", ""
+    else:
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        version, commit = installed.version, origin.get("vcs_info", {}).get("commit_id", "")
+    if (checkout / ".git").exists() and (checkout / "harness").is_dir() and shutil.which("git"):
+        describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        commit = subprocess.run(
+            describe, cwd=checkout, capture_output=True, text=True, check=False
+        ).stdout.strip()
+    return Tool(version, commit)

@@ -1,0 +1,84 @@
+"""The last word on a run: pass, fail or incomplete, and why."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from dra_conformance.reports.model import Conclusion, Outcome, Report, Result, Unjudged
+from dra_conformance.reports.tally import Column, by_run, first_line, in_words, plural
+
+UNFINISHED = "the run has not ended, or was killed"
+NOTHING_JUDGED = "nothing was judged"
+_MOST_IDS = 8
+_MOST_REASONS = 4
+
+
+def concluded(
+    report: Report, *, missing: Sequence[Unjudged] = (), notes: Sequence[str] = (), cut_short: str = ""
+) -> Report:
+    """With its verdict. `missing` are the required behaviours that were not judged."""
+
+    def listed(outcome: Outcome, words: str) -> list[str]:
+        ids = [each.id for each in report.behaviours if each.outcome is outcome]
+        return [f"{words} {_some(ids)}"] if ids else []
+
+    failures = listed(Outcome.FAILED, "failed:")
+    if report.run and report.run.strict:
+        failures += listed(Outcome.KNOWN_ISSUE, "--strict fails on the known issues of")
+        failures += listed(Outcome.WAIVED, "--strict fails on the waived")
+    gaps = [*listed(Outcome.ERROR, "could not tell:"), *report.problems]
+    if missing:
+        gaps.append(
+            f"{plural(len(missing), 'required behaviour')} not judged: {_some([e.id for e in missing])}"
+        )
+    if not (cut_short or any(each.outcome.judged for each in report.behaviours)):
+        gaps.append(NOTHING_JUDGED)
+    result = (
+        Result.FAIL if failures and not cut_short else Result.INCOMPLETE if cut_short or gaps else Result.PASS
+    )
+    features = dict.fromkeys(each.feature for each in report.behaviours)
+    judged = {each.feature for each in report.behaviours if each.outcome.judged}
+    reasons = tuple(map(first_line, filter(None, (cut_short, *failures, *gaps, *notes))))
+    unjudged = tuple(each for each in features if each not in judged)
+    return replace(report, verdict=Conclusion(result, reasons, tuple(missing), unjudged))
+
+
+def cut_short(report: Report, cause: str) -> Report:
+    """For a run that went wrong outside pytest, whatever its report says so far."""
+    return concluded(
+        report, missing=report.verdict.required_not_judged if report.verdict else (), cut_short=cause
+    )
+
+
+def verdict_line(reports: Sequence[Report], *, stopped_by: str = "") -> str:
+    """For all runs together. A flavor that had nothing to judge does not spoil the others."""
+    runs = [
+        (column, each.verdict) for column, each in zip(by_run(reports), reports, strict=True) if each.verdict
+    ]
+    runs = [(column, verdict) for column, verdict in runs if verdict.reasons != (NOTHING_JUDGED,)] or runs
+    results = {verdict.result for _, verdict in runs}
+    result = next((each for each in (Result.FAIL, Result.INCOMPLETE) if each in results), Result.PASS)
+    reasons = [f"{column.title}: " * (len(reports) > 1) + why for column, v in runs for why in v.reasons]
+    if stopped_by:
+        result = Result.INCOMPLETE
+        reasons = [stopped_by, *(each for each in reasons if not each.endswith(first_line(stopped_by)))]
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = [f"{len(reasons) - _MOST_REASONS} more reasons are in the reports"]
+    counts = in_words(sum((column.count() for column, _ in runs), Counter()))
+    judged = {each.feature for column, _ in runs for each in column.verdicts if each.outcome.judged}
+    unjudged = dict.fromkeys(each for _, v in runs for each in v.features_not_judged if each not in judged)
+    parts = [*reasons, counts, f"not judged at all: {', '.join(unjudged)}" if unjudged else ""]
+    return first_line(f"Verdict: {result}. " + "; ".join(first_line(each) for each in parts if each))
+
+
+def totals(report: Report) -> dict[str, int]:
+    counts = Column("", report.behaviours).count()
+    return {outcome.value: counts[outcome] for outcome in Outcome}
+
+
+def _some(ids: Iterable[str]) -> str:
+    listed = list(ids)
+    return ", ".join(listed[:_MOST_IDS]) + (
+        f" and {len(listed) - _MOST_IDS} more" if len(listed) > _MOST_IDS else ""
+    )
