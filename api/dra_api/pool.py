@@ -1,5 +1,7 @@
 """The connections to one API server. The `kubernetes` package picks the proxy and the TLS settings."""
 
+import socket
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
@@ -26,3 +28,16 @@ def new_pool(settings: Configuration) -> urllib3.PoolManager:
         if settings.cert_file:
             context.load_cert_chain(options.pop("cert_file"), options.pop("key_file"))
     return pool
+
+
+def open_socket(settings: Configuration, seconds: float) -> socket.socket:
+    """For another protocol: a connection with the proxy and the TLS settings that a request has."""
+    manager, server = new_pool(settings), urllib3.util.parse_url(settings.host)
+    connection: Any = manager.connection_from_url(settings.host)._new_conn()
+    connection.timeout = seconds
+    if isinstance(manager, urllib3.ProxyManager):  # An HTTP proxy, not a SOCKS one.
+        port = server.port or (443 if server.scheme == "https" else 80)
+        connection.set_tunnel(server.host, port, manager.proxy_headers, connection.proxy.scheme)
+    connection.connect()
+    opened: socket.socket = connection.sock
+    return opened

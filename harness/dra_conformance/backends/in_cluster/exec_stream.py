@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
+from urllib3.exceptions import HTTPError
 from websocket import ABNF, WebSocket, WebSocketException
 
 from dra_api.client import Client
@@ -18,6 +19,7 @@ from dra_api.kinds import POD
 _STDIN, _STDOUT = b"\0", b"\1"
 _PROTOCOL = "v4.channel.k8s.io"
 _CHUNK = 1 << 15
+_CONNECT_SECONDS = 60
 _PING_SECONDS = 20  # Load balancers drop a connection that stays silent.
 
 
@@ -72,15 +74,20 @@ class ExecStream:
 
 
 def _connect(client: Client, namespace: str, pod: str, command: Sequence[str]) -> WebSocket:
-    from kubernetes.stream.ws_client import create_websocket
+    from dra_api.pool import open_socket  # It imports `kubernetes`, which takes 0.4 s.
 
     query = urlencode({"command": command, "stdin": "true", "stdout": "true", "stderr": "true"}, doseq=True)
     url = f"ws{client.host.removeprefix('http')}{client.resource(POD, namespace).path(pod, 'exec')}?{query}"
+    # The `kubernetes` package's own websocket drops impersonation, and takes every proxy for an HTTP one.
+    headers = [*client.credentials().items(), *getattr(client.configuration, "impersonation", ())]
+    # They are spelled for http.client, which writes Latin-1. A websocket writes UTF-8.
+    lines = [f"{name}: {value}".encode("latin-1").decode() for name, value in headers]
+    websocket = WebSocket()
     try:
-        websocket: WebSocket = create_websocket(
-            client.configuration, url, client.credentials() | {"sec-websocket-protocol": _PROTOCOL}
-        )
-    except (OSError, WebSocketException) as error:
+        connection = open_socket(client.configuration, _CONNECT_SECONDS)
+        websocket.connect(url, socket=connection, header=lines, subprotocols=[_PROTOCOL])  # type: ignore[no-untyped-call]
+    except (OSError, HTTPError, WebSocketException) as error:
         cause = " ".join(str(error).split())
         raise UnreachableError(f"cannot run a command in pod {namespace}/{pod}: {cause}") from error
+    websocket.settimeout(None)
     return websocket
