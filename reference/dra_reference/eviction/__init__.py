@@ -7,13 +7,13 @@ from dra_reference.eviction.controller import Controller
 from dra_reference.eviction.deadlines import (
     Cause,
     Eviction,
+    Pod,
     Preview,
     plan_evictions,
     preview_rule,
     taint_deadline,
 )
 from dra_reference.eviction.devices import DeviceId
-from dra_reference.eviction.ledger import Pod
 
 __all__ = [
     "Cause",

@@ -14,8 +14,8 @@ from dra_api.informer import Handler, Informer
 from dra_api.kinds import CLAIM, CLASS, POD, SLICE
 from dra_api.types import DeviceClass, DeviceTaintRule, Metadata, ResourceClaim, ResourceSlice
 from dra_reference.events import Recorder
-from dra_reference.eviction.deadlines import Cause
-from dra_reference.eviction.ledger import Clock, EvictionUpdate, Ledger, Pod
+from dra_reference.eviction.deadlines import Cause, Pod
+from dra_reference.eviction.ledger import Clock, EvictionUpdate, Ledger
 from dra_reference.eviction.metrics import Metrics
 from dra_reference.eviction.rules import RuleKeeper
 from dra_reference.eviction.workqueue import WorkQueue

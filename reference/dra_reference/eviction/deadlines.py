@@ -1,8 +1,8 @@
 """Which pods NoExecute taints evict, and when (KEP-5055). Pure functions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,30 +15,26 @@ from dra_api.types import (
     ResourceSlice,
     Taint,
     Toleration,
+    Value,
 )
 from dra_reference.eviction.devices import DeviceId, TaintIndex
 from dra_reference.taints import NO_EXECUTE, tolerates
 
 
-class PodSpecLike(Protocol):
-    @property
-    def node_name(self) -> str: ...
+class PodSpec(Value, frozen=True):
+    node_name: str = ""
 
 
-class PodStatusLike(Protocol):
-    @property
-    def phase(self) -> str: ...
+class PodStatus(Value, frozen=True):
+    phase: str = ""
 
 
-class PodLike(Protocol):
+class Pod(Value, frozen=True):
     """All that eviction reads of a pod."""
 
-    @property
-    def metadata(self) -> Metadata: ...
-    @property
-    def spec(self) -> PodSpecLike: ...
-    @property
-    def status(self) -> PodStatusLike: ...
+    metadata: Metadata
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
 
 
 class Cause(NamedTuple):
@@ -94,7 +90,7 @@ def taint_deadline(taint: Taint, tolerations: Iterable[Toleration], now: datetim
 
 
 def pod_eviction(
-    pod: PodLike, claims: Iterable[ResourceClaim], taints: TaintIndex, now: datetime
+    pod: Pod, claims: Iterable[ResourceClaim], taints: TaintIndex, now: datetime
 ) -> Eviction | None:
     """The eviction of a pod for which `claims` are reserved, if one is called for."""
     if not is_running(pod):
@@ -112,7 +108,7 @@ def pod_eviction(
 
 
 def plan_evictions(
-    pods: Iterable[PodLike],
+    pods: Iterable[Pod],
     claims: Iterable[ResourceClaim],
     slices: Iterable[ResourceSlice],
     rules: Iterable[DeviceTaintRule] = (),
@@ -126,7 +122,7 @@ def plan_evictions(
 
 def preview_rule(
     rule: DeviceTaintRule,
-    pods: Iterable[PodLike],
+    pods: Iterable[Pod],
     claims: Iterable[ResourceClaim],
     slices: Iterable[ResourceSlice],
     classes: Iterable[DeviceClass] = (),
@@ -156,23 +152,18 @@ def consumer_uids(claim: ResourceClaim) -> list[str]:
     return [each.uid for each in claim.status.reserved_for if (each.api_group, each.resource) == ("", "pods")]
 
 
-def is_running(pod: PodLike) -> bool:
+def is_running(pod: Pod) -> bool:
     """Bound to a node, and neither finished nor on its way out. It need not have started yet."""
     finished = pod.status.phase in ("Succeeded", "Failed")
     return bool(pod.spec.node_name) and not finished and not pod.metadata.deletion_timestamp
 
 
 def _evictions(
-    pods: Iterable[PodLike], claims: Iterable[ResourceClaim], taints: TaintIndex, now: datetime
+    pods: Iterable[Pod], claims: Iterable[ResourceClaim], taints: TaintIndex, now: datetime
 ) -> list[Eviction]:
-    reserved = _claims_by_consumer(claims)
-    evictions = (pod_eviction(pod, reserved.get(pod.metadata.uid, ()), taints, now) for pod in pods)
-    return sorted(filter(None, evictions), key=lambda each: (each.deadline, each.pod.key))
-
-
-def _claims_by_consumer(claims: Iterable[ResourceClaim]) -> Mapping[str, list[ResourceClaim]]:
     reserved: dict[str, list[ResourceClaim]] = {}
     for claim in claims:
         for uid in consumer_uids(claim):
             reserved.setdefault(uid, []).append(claim)
-    return reserved
+    evictions = (pod_eviction(pod, reserved.get(pod.metadata.uid, ()), taints, now) for pod in pods)
+    return sorted(filter(None, evictions), key=lambda each: (each.deadline, each.pod.key))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from dra_api.types import AllocatedDevice, Device, DeviceClass, DeviceTaintRule, ResourceSlice, Taint
-from dra_reference.tracker.filters import needs_published_device, select
+from dra_reference.tracker.filters import select
 
 PoolId = tuple[str, str]
 """Driver and pool."""
@@ -99,8 +99,8 @@ class TaintIndex:
 
     def _passes_expressions(self, rule: DeviceTaintRule, device: DeviceId, published: Device | None) -> bool:
         criteria = rule.spec.device_selector
-        if criteria is None or not needs_published_device(criteria):
-            return True
+        if criteria is None or (criteria.device_class_name is None and not criteria.selectors):
+            return True  # Names can be compared without a slice. Classes and expressions cannot.
         candidates = [published] if published else []
         return bool(select(rule, device.driver, device.pool, candidates, self.classes).devices)
 

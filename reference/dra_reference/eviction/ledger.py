@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
-from dra_api.types import DeviceClass, DeviceTaintRule, Metadata, ResourceClaim, ResourceSlice, Value
+from dra_api.types import DeviceClass, DeviceTaintRule, Metadata, ResourceClaim, ResourceSlice
 from dra_reference.eviction.deadlines import (
     Eviction,
+    Pod,
     Preview,
     allocated_devices,
     consumer_uids,
@@ -20,20 +21,6 @@ from dra_reference.eviction.devices import PoolId, TaintIndex, pool_of
 
 K = TypeVar("K")
 Clock = Callable[[], datetime]
-
-
-class PodSpec(Value, frozen=True):
-    node_name: str = ""
-
-
-class PodStatus(Value, frozen=True):
-    phase: str = ""
-
-
-class Pod(Value, frozen=True):
-    metadata: Metadata
-    spec: PodSpec = PodSpec()
-    status: PodStatus = PodStatus()
 
 
 class Progress(NamedTuple):

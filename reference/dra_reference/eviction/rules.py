@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Protocol
 
 import msgspec
 from msgspec.structs import replace
@@ -14,16 +13,12 @@ from dra_api.kinds import REFERENCE_RULE, Json
 from dra_api.types import DeviceTaintRule, ResourceClaim, Taint
 from dra_reference.eviction.conditions import IN_PROGRESS, is_current, stored_condition, wanted_condition
 from dra_reference.eviction.ledger import Clock, Ledger
+from dra_reference.eviction.writes import Writes
 from dra_reference.tracker.sources import kind_of_rule
 
 # KEP-5055 suggests 5 to 10 seconds for the scheduler to see a rule.
 SETTLING_TIME = timedelta(seconds=5)
 STATUS_INTERVAL = timedelta(seconds=1)
-
-
-class RuleWriter(Protocol):
-    def has_status(self, rule: DeviceTaintRule) -> bool: ...
-    def patch(self, rule: DeviceTaintRule, patch: Json, subresource: str = "") -> None: ...
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +32,7 @@ class _Tracked:
 
 class RuleKeeper:
     def __init__(
-        self, ledger: Ledger, claims: Callable[[], list[ResourceClaim]], writer: RuleWriter, clock: Clock
+        self, ledger: Ledger, claims: Callable[[], list[ResourceClaim]], writer: Writes, clock: Clock
     ) -> None:
         self._ledger = ledger
         self._claims = claims

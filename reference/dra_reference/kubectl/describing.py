@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dra_api.types import DeviceFilter, DeviceTaintRule, Metadata, ResourceSlicePatch, Taint
 from dra_reference.eviction import Eviction, Pod, preview_rule
-from dra_reference.eviction.ledger import PodSpec, PodStatus
+from dra_reference.eviction.deadlines import PodSpec, PodStatus
 from dra_reference.kubectl.changes import DeviceChange, changes
 from dra_reference.kubectl.state import State
 from dra_reference.kubectl.text import counted, duration, table

@@ -39,11 +39,6 @@ def filter_of(override: Override) -> DeviceFilter | None:
     return override.spec.devices.filter or _EVERY_DEVICE
 
 
-def needs_published_device(criteria: DeviceFilter) -> bool:
-    """Names can be compared without a slice. Classes and expressions cannot."""
-    return criteria.device_class_name is not None or bool(criteria.selectors)
-
-
 def select(
     override: Override, driver: str, pool: str, devices: Iterable[Device], classes: Mapping[str, DeviceClass]
 ) -> Selection:
