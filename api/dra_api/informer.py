@@ -232,3 +232,10 @@ class Informer(Generic[T]):
                 handler(old, new)
             except Exception:  # One faulty handler must not blind the others.
                 log.exception("a handler of %s failed", self.resource.kind)
+
+
+def latest(old: T | None, new: T | None) -> T:
+    """The object that a handler's call is about."""
+    obj = old if new is None else new
+    assert obj is not None
+    return obj

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
+from dra_api.informer import latest
 from dra_api.types import DeviceClass, DeviceTaintRule, Metadata, ResourceClaim, ResourceSlice
 from dra_reference.eviction.deadlines import (
     Eviction,
@@ -67,9 +68,7 @@ class Ledger:
         self._deleted: set[str] = set()  # The watch may not show it yet.
 
     def on_pod(self, old: Pod | None, new: Pod | None) -> None:
-        pod = new or old
-        assert pod is not None
-        uid = pod.metadata.uid
+        uid = latest(old, new).metadata.uid
         with self._lock:
             if new is None:
                 self._pods.pop(uid, None)
@@ -79,9 +78,7 @@ class Ledger:
             self._review(uid)
 
     def on_claim(self, old: ResourceClaim | None, new: ResourceClaim | None) -> None:
-        claim = new or old
-        assert claim is not None
-        uid = claim.metadata.uid
+        uid = latest(old, new).metadata.uid
         with self._lock:
             consumers = []
             if known := self._claims.pop(uid, None):
@@ -105,9 +102,7 @@ class Ledger:
             self._review_pools({pool_of(slice) for slice in (old, new) if slice})
 
     def on_rule(self, old: DeviceTaintRule | None, new: DeviceTaintRule | None) -> None:
-        rule = new or old
-        assert rule is not None
-        uid = rule.metadata.uid
+        uid = latest(old, new).metadata.uid
         with self._lock:
             known = self._rules.get(uid)
             if known and new and known.spec == new.spec:
@@ -124,9 +119,7 @@ class Ledger:
             )
 
     def on_class(self, old: DeviceClass | None, new: DeviceClass | None) -> None:
-        device_class = new or old
-        assert device_class is not None
-        name = device_class.metadata.name
+        name = latest(old, new).metadata.name
         with self._lock:
             self._taints.classes.pop(name, None)
             if new is not None:

@@ -12,6 +12,7 @@ import prometheus_client as prometheus
 
 from dra_api.client import Client
 from dra_api.errors import ConflictError, DraError, NotFoundError
+from dra_api.informer import latest
 from dra_api.kinds import NODE, POD, Kind
 from dra_reference.events import Recorder
 from dra_reference.gates import QUEUEING_HINTS
@@ -112,8 +113,7 @@ class Scheduler:
         return True
 
     def _handle_pod(self, old: Pod | None, new: Pod | None) -> None:
-        pod = new or old
-        assert pod is not None
+        pod = latest(old, new)
         uid = pod.metadata.uid
         if new is None or pod.spec.node_name:
             self._assumed.pop(uid, None)

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterable
 
-from dra_api.informer import Handler
+from dra_api.informer import Handler, latest
 from dra_api.types import DeviceClass, ResourceSlice
 from dra_reference.tracker.diff import diff_slices
 from dra_reference.tracker.filters import FilterFault, Override, Selection, filter_of
@@ -48,9 +48,7 @@ class MergedView:
         return list(self._merged.copy().values())
 
     def on_slice(self, old: ResourceSlice | None, new: ResourceSlice | None) -> None:
-        slice = new or old
-        assert slice is not None
-        name = slice.metadata.name
+        name = latest(old, new).metadata.name
         with self._lock:
             self._forget_slice(name)
             if new is not None:
@@ -62,9 +60,7 @@ class MergedView:
 
     def on_override(self, old: Override | None, new: Override | None) -> None:
         """The handler for rules and for patches."""
-        override = new or old
-        assert override is not None
-        uid = override.metadata.uid
+        uid = latest(old, new).metadata.uid
         with self._lock:
             known = self._overrides.pop(uid, None)
             if new is None:
@@ -79,9 +75,7 @@ class MergedView:
                 self._publish(name)
 
     def on_class(self, old: DeviceClass | None, new: DeviceClass | None) -> None:
-        device_class = new or old
-        assert device_class is not None
-        class_name = device_class.metadata.name
+        class_name = latest(old, new).metadata.name
         with self._lock:
             known = self._classes.pop(class_name, None)
             if new is not None:
