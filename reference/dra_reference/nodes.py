@@ -27,8 +27,8 @@ def term_selects(term: NodeSelectorTerm, node: NodeView) -> bool:
     """Every requirement must hold. A term without requirements selects nothing."""
     return (
         bool(term.match_expressions or term.match_fields)
-        and all(_holds(requirement, node.labels) for requirement in term.match_expressions)
-        and all(_holds(requirement, {_NAME_FIELD: node.name}) for requirement in term.match_fields)
+        and all(holds(requirement, node.labels) for requirement in term.match_expressions)
+        and all(holds(requirement, {_NAME_FIELD: node.name}) for requirement in term.match_fields)
     )
 
 
@@ -38,7 +38,7 @@ def only_node(name: str) -> NodeSelector:
     return NodeSelector((NodeSelectorTerm(match_fields=(requirement,)),))
 
 
-def _holds(requirement: NodeSelectorRequirement, values: Mapping[str, str]) -> bool:
+def holds(requirement: NodeSelectorRequirement, values: Mapping[str, str]) -> bool:
     value = values.get(requirement.key)
     match requirement.operator, requirement.values:
         case "In", allowed:

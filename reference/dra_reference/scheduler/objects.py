@@ -7,6 +7,7 @@ Two versions that differ in nothing else compare equal, so heartbeats and contai
 
 from dra_api.quantity import Quantity
 from dra_api.types import Condition, Metadata, NodeSelector, NodeSelectorTerm, Taint, Toleration, Value
+from dra_api.types import NodeSelectorRequirement as Requirement
 from dra_reference.nodes import NodeView
 
 
@@ -66,15 +67,9 @@ class NodeAffinity(Value, frozen=True, rename={"required": _HARD, "preferred": _
     preferred: tuple[PreferredTerm, ...] = ()
 
 
-class LabelRequirement(Value, frozen=True):
-    key: str
-    operator: str
-    values: tuple[str, ...] = ()
-
-
 class LabelSelector(Value, frozen=True):
     match_labels: dict[str, str] = {}
-    match_expressions: tuple[LabelRequirement, ...] = ()
+    match_expressions: tuple[Requirement, ...] = ()
 
 
 class PodTerm(Value, frozen=True):

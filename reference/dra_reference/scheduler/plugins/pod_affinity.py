@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from dra_api.kinds import NODE, POD
+from dra_reference.nodes import holds
 from dra_reference.scheduler.framework import Check, Filter, Interest, Plugin, Settings, Wake
-from dra_reference.scheduler.objects import LabelRequirement, LabelSelector, Node, Pod, PodTerm
+from dra_reference.scheduler.objects import LabelSelector, Node, Pod, PodTerm
 
 Domain = tuple[str, str]
 """A topology key and its value: the nodes that have this label."""
@@ -49,11 +50,9 @@ class PodAffinity(Plugin):
             for key in (term.topology_key for term in attracting):
                 if key not in labels or not (is_first or (key, labels[key]) in wanted):
                     return "node(s) didn't match pod affinity rules"
-            return (
-                None
-                if forbidden.isdisjoint(labels.items())
-                else "node(s) didn't match pod anti-affinity rules"
-            )
+            if not forbidden.isdisjoint(labels.items()):
+                return "node(s) didn't match pod anti-affinity rules"
+            return None
 
         return Filter(objection)
 
@@ -94,11 +93,5 @@ def _selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
     return (
         selector is not None
         and selector.match_labels.items() <= labels.items()
-        and all(_holds(requirement, labels) for requirement in selector.match_expressions)
+        and all(holds(requirement, labels) for requirement in selector.match_expressions)
     )
-
-
-def _holds(requirement: LabelRequirement, labels: Mapping[str, str]) -> bool:
-    if requirement.operator in ("Exists", "DoesNotExist"):
-        return (requirement.key in labels) == (requirement.operator == "Exists")
-    return (labels.get(requirement.key) in requirement.values) == (requirement.operator == "In")

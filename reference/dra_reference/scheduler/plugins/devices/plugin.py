@@ -14,6 +14,8 @@ from dra_reference.scheduler.plugins.devices import usability
 from dra_reference.scheduler.plugins.devices.check import DeviceCheck, unusable
 from dra_reference.scheduler.plugins.devices.ledger import Ledger
 
+_MOST_CONSUMERS = 256
+
 
 class Devices(Plugin):
     name = "devices"
@@ -73,12 +75,8 @@ class Devices(Plugin):
     def _vet(self, pod: Pod, claim: ResourceClaim, allocation: Allocation) -> Unfit | Wait | None:
         """An allocated claim may be full, about to evict its pods, or waiting for its devices."""
         key, gates = claim.metadata.key, self.settings.gates
-        if len(claim.status.reserved_for) >= usability.MOST_CONSUMERS and not usability.is_reserved_for(
-            claim, pod
-        ):
-            return Unfit(
-                f"ResourceClaim {key} is in use by {usability.MOST_CONSUMERS} pods, the most allowed"
-            )
+        if len(claim.status.reserved_for) >= _MOST_CONSUMERS and not usability.is_reserved_for(claim, pod):
+            return Unfit(f"ResourceClaim {key} is in use by {_MOST_CONSUMERS} pods, the most allowed")
         if TAINTS in gates and (threat := usability.eviction_threat(allocation, self._inventory)):
             return unusable(f"ResourceClaim {key}: {threat}", claim, pod)
         if BINDING_CONDITIONS not in gates:
@@ -88,16 +86,11 @@ class Devices(Plugin):
         unmet = usability.unmet_binding_condition(claim, allocation)
         if unmet is None:
             return None
-        timeout, waited = (
-            self.settings.binding_timeout,
-            usability.seconds_since(allocation, datetime.now(UTC)),
-        )
-        if waited is not None and waited >= timeout:
-            message = (
-                f"ResourceClaim {key}: device binding timeout: {unmet} was not True within {timeout:g} s"
-            )
-            return unusable(message, claim, pod)
-        left = None if waited is None else timeout - waited
+        timeout, stamp = self.settings.binding_timeout, allocation.allocation_timestamp
+        left = timeout - (datetime.now(UTC) - stamp).total_seconds() if stamp else None
+        if left is not None and left <= 0:
+            problem = f"device binding timeout: {unmet} was not True within {timeout:g} s"
+            return unusable(f"ResourceClaim {key}: {problem}", claim, pod)
         return Wait(f"waiting for binding condition {unmet}", left, "BindingConditionsPending")
 
     def _users(self, claim: ResourceClaim) -> set[str]:

@@ -1,13 +1,9 @@
 """Whether a pod may use a claim that is allocated already."""
 
-from datetime import datetime
-
-from dra_api.types import AllocatedDevice, Allocation, ResourceClaim
+from dra_api.types import AllocatedDevice, Allocation, DeviceStatus, ResourceClaim
 from dra_reference.allocator import Inventory
 from dra_reference.scheduler.objects import Pod
 from dra_reference.taints import NO_EXECUTE, blocking_taints, format_taint
-
-MOST_CONSUMERS = 256
 
 
 def is_reserved_for(claim: ResourceClaim, pod: Pod) -> bool:
@@ -45,20 +41,14 @@ def unmet_binding_condition(claim: ResourceClaim, allocation: Allocation) -> str
     return None
 
 
-def seconds_since(allocation: Allocation, now: datetime) -> float | None:
-    stamp = allocation.allocation_timestamp
-    return (now - stamp).total_seconds() if stamp else None
-
-
 def _is_true(condition: str, result: AllocatedDevice, claim: ResourceClaim) -> bool:
     return any(
         (each.type, each.status) == (condition, "True")
         for status in claim.status.devices
-        if (_name(result), result.share_id)
-        == (f"{status.driver}/{status.pool}/{status.device}", status.share_id)
+        if (_name(status), status.share_id) == (_name(result), result.share_id)
         for each in status.conditions or ()
     )
 
 
-def _name(result: AllocatedDevice) -> str:
+def _name(result: AllocatedDevice | DeviceStatus) -> str:
     return f"{result.driver}/{result.pool}/{result.device}"
