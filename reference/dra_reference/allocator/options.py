@@ -59,6 +59,14 @@ def read_requests(inventory: Inventory, claims: Sequence[ResourceClaim], tick: T
     return requests
 
 
+def labelled_selectors(device_class: DeviceClass, demand: Demand) -> Iterator[tuple[str, str]]:
+    """Each expression in the order of evaluation, after what a message calls it."""
+    for number, selector in enumerate(device_class.spec.selectors):
+        yield f"class {device_class.metadata.name}, selector #{number}", selector.cel.expression
+    for number, selector in enumerate(demand.selectors):
+        yield f"selector #{number}", selector.cel.expression
+
+
 def _options(inventory: Inventory, source: _Source) -> Iterator[Option]:
     request = source.request
     if request.exactly:
@@ -92,16 +100,12 @@ def _option(inventory: Inventory, source: _Source, name: str, rank: int | None, 
         raise source.refuse(
             Reason.MISSING_CLASS, f"device class {demand.device_class_name} does not exist", name
         )
-    for origin, selectors in (
-        (f"class {demand.device_class_name}, selector", device_class.spec.selectors),
-        ("selector", demand.selectors),
-    ):
-        for number, selector in enumerate(selectors):
-            source.tick()
-            try:
-                compile_selector(selector.cel.expression)
-            except CompileError as error:
-                raise source.refuse(Reason.SELECTOR_ERROR, f"{origin} #{number}: {error}", name) from None
+    for label, expression in labelled_selectors(device_class, demand):
+        source.tick()
+        try:
+            compile_selector(expression)
+        except CompileError as error:
+            raise source.refuse(Reason.SELECTOR_ERROR, f"{label}: {error}", name) from None
 
     rules = frozenset(_rules(source, name))
     attributes = sorted({rule.attribute for rule in rules})

@@ -10,7 +10,7 @@ from dra_reference.allocator.budgets import Amounts, affordable, consumption, na
 from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Usage
 from dra_reference.allocator.masks import Mask, first, mask_of, members, union
-from dra_reference.allocator.options import Option
+from dra_reference.allocator.options import Option, labelled_selectors
 from dra_reference.allocator.outcomes import Reason, Refusal
 from dra_reference.allocator.pools import Pool
 from dra_reference.cel import EvaluationError, compile_selector
@@ -68,17 +68,11 @@ def starved(option: Option, usage: Usage) -> Mask:
 def selector_error(pool: Pool, option: Option, failed: Mask) -> Refusal:
     """Runs the selectors once more on the first device that they fail on, to say why."""
     device = pool.devices[first(failed)]
-    origins = {
-        f"class {option.device_class.metadata.name}, selector": option.device_class.spec.selectors,
-        "selector": option.demand.selectors,
-    }
-    for origin, selectors in origins.items():
-        for number, selector in enumerate(selectors):
-            try:
-                compile_selector(selector.cel.expression).matches(pool.driver, device)
-            except EvaluationError as error:
-                message = f"{origin} #{number} on device {pool}/{device.name}: {error}"
-                return option.refusal(Reason.SELECTOR_ERROR, message)
+    for label, expression in labelled_selectors(option.device_class, option.demand):
+        try:
+            compile_selector(expression).matches(pool.driver, device)
+        except EvaluationError as error:
+            return option.refusal(Reason.SELECTOR_ERROR, f"{label} on device {pool}/{device.name}: {error}")
     raise AssertionError("a selector that failed once did not fail again")
 
 

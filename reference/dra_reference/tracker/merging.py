@@ -12,7 +12,6 @@ from dra_api.types import (
     Device,
     DeviceClass,
     DeviceTaintRule,
-    PatchedAttribute,
     ResourceSlice,
     ResourceSlicePatch,
 )
@@ -113,7 +112,7 @@ def _merge_device(driver: str, device: Device, origins: Origins) -> Device:
         _take(attributes, driver, name)
         value = winner.spec.devices.attributes[name]
         if value.null is None:
-            attributes[name] = _without_null(value)
+            attributes[name] = Attribute(value.int, value.bool, value.string, value.version)
 
     capacity = dict(device.capacity) if origins.capacity else device.capacity
     for name, (winner, *_) in origins.capacity.items():
@@ -129,7 +128,3 @@ def _take(values: dict[str, V], driver: str, full_name: str) -> V | None:
     """Remove a name in both spellings: a driver may leave out its own domain."""
     short = values.pop(full_name.removeprefix(f"{driver}/"), None)
     return values.pop(full_name, short)
-
-
-def _without_null(value: PatchedAttribute) -> Attribute:
-    return Attribute(value.int, value.bool, value.string, value.version)
