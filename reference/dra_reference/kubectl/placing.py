@@ -69,7 +69,7 @@ class Placer:
 
         eligible, objections = self._eligible([check for check in checks if isinstance(check, Check)])
         search = _Search(allocator, countdown, eligible)
-        chosen = choose_node(pod, [*plugins, _Searching(search)], self._state.nodes, search.hopeful)
+        chosen = choose_node(pod, [*plugins, search], self._state.nodes, search.hopeful)
         if fatal := [refusal for refusal in search.refusals if refusal.fatal]:
             return Verdict(refusals={fatal[0]: []})
         countdown.share_among(1)
@@ -95,8 +95,10 @@ class Placer:
         return eligible, objections
 
 
-class _Search(Check):
+class _Search(Plugin, Check):
     """Screens every node first, so that a failing selector is found wherever it fails."""
+
+    name, weight = Devices.name, Devices.weight
 
     def __init__(self, allocator: Allocator, countdown: Countdown, nodes: Sequence[Node]) -> None:
         self._allocator, self._countdown = allocator, countdown
@@ -113,6 +115,9 @@ class _Search(Check):
         self.best_score = max(bounds.values(), default=0)
         self._nodes_left = len(bounds)
 
+    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check:
+        return self
+
     def judge(self, node: Node) -> Unfit | int:
         self._countdown.share_among(self._nodes_left)
         self._nodes_left -= 1
@@ -122,16 +127,6 @@ class _Search(Check):
             return Unfit(outcome.message, everywhere=outcome.fatal)
         self.placements[node.metadata.name] = outcome
         return outcome.score
-
-
-class _Searching(Plugin):
-    name, weight = Devices.name, Devices.weight
-
-    def __init__(self, search: _Search) -> None:
-        self._search = search
-
-    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check:
-        return self._search
 
 
 class _Allocated(Plugin):
