@@ -15,18 +15,12 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    modes = {"agent": _agent, "relay": _relay, "image": _image, "manifests": _manifests}
     try:
-        match arguments:
-            case ["agent", *rest]:
-                _agent(rest)
-            case ["relay", *rest]:
-                _relay(rest)
-            case [("image" | "manifests") as command, *rest]:
-                from dra_driver.deploy import commands
-
-                getattr(commands, command)(rest)
-            case _:
-                _standalone(arguments)
+        if arguments and arguments[0] in modes:
+            modes[arguments[0]](arguments[1:])
+        else:
+            _standalone(arguments)
     except DraError as error:
         print(f"dra-driver: {error}", file=sys.stderr)
         return 2
@@ -80,6 +74,36 @@ def _relay(arguments: list[str]) -> None:
     from dra_driver.relay import relay
 
     relay(options.control_socket)
+
+
+def _image(arguments: list[str]) -> None:
+    from dra_driver.deploy.engine import Engine
+    from dra_driver.deploy.image import BASE_VARIABLE, DEFAULT_BASE, build_image
+
+    parser = argparse.ArgumentParser(
+        prog="dra-driver image", description="Build the driver's image with Docker or Podman; print its name."
+    )
+    parser.add_argument("--tag", metavar="IMAGE", help="default: a name made from its content")
+    parser.add_argument("--base", metavar="IMAGE", help=f"default: ${BASE_VARIABLE}, else {DEFAULT_BASE}")
+    options = parser.parse_args(arguments)
+    print(build_image(Engine.find(), options.tag, options.base))
+
+
+def _manifests(arguments: list[str]) -> None:
+    import yaml
+
+    from dra_driver.deploy.manifests import DEFAULT_KUBELET_DIR, Deployment
+
+    parser = argparse.ArgumentParser(
+        prog="dra-driver manifests", description="Print the agent's DaemonSet and its rights, as YAML."
+    )
+    add = parser.add_argument
+    add("--image", required=True, help="as built by `dra-driver image`")
+    add("--node", action="append", default=[], metavar="NAME", help="may be repeated (default: every node)")
+    add("--kubelet-dir", default=DEFAULT_KUBELET_DIR, metavar="DIR", help="default: %(default)s")
+    options = parser.parse_args(arguments)
+    deployment = Deployment(options.image, nodes=options.node, kubelet_dir=options.kubelet_dir)
+    yaml.safe_dump_all(deployment.manifests(), sys.stdout, sort_keys=False)
 
 
 def _add_node_options(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dra_api.errors import InputError
-from dra_api.kinds import Json
 from dra_driver.agent.journal import Journal
 from dra_driver.agent.zygote import Zygote
 from dra_driver.cdi import SpecDirectory
@@ -43,9 +42,9 @@ class HostedPlugin:
             self._process = _Process(peer, peer.call("create", config=self.config, instance=self._instance))
             self._journal.process_started(self._process.pid)
             try:
-                self._drive("set_health", health=self._health)
-                self._drive("register", service=service)
-                self._drive("publish")
+                self.drive("set_health", health=self._health)
+                self.drive("register", service=service)
+                self.drive("publish")
             except BaseException:
                 self.stop()
                 raise
@@ -54,7 +53,7 @@ class HostedPlugin:
         with self._lock:
             if self._running():
                 with contextlib.suppress(DisconnectedError):
-                    self._drive("stop")
+                    self.drive("stop")
                 self.kill()
 
     def kill(self) -> None:
@@ -64,22 +63,13 @@ class HostedPlugin:
                     os.kill(process.pid, signal.SIGKILL)
                 process.peer.closed.wait()
 
-    def start_service(self) -> None:
-        self._drive("start_service")
-
-    def stop_service(self) -> None:
-        self._drive("stop_service")
-
     def set_pools(self, pools: tuple[PoolConfig, ...]) -> None:
         with self._lock:
             config = replace(self.config, pools=pools)
             config.__post_init__()
             self.config = config
             if self._running():
-                self._drive("set_pools", pools=pools)
-
-    def sync(self) -> None:
-        self._drive("sync")
+                self.drive("set_pools", pools=pools)
 
     def set_health(self, pool: str, health: dict[str, Health]) -> None:
         if not self.config.health:
@@ -87,16 +77,7 @@ class HostedPlugin:
         with self._lock:
             self._health.setdefault(pool, {}).update(health)
             if self._running():
-                self._drive("set_health", health=self._health)
-
-    def set_device_status(self, namespace: str, claim: str, entries: list[Json]) -> None:
-        self._drive("set_device_status", namespace=namespace, claim=claim, entries=entries)
-
-    def start_device_plugin(self, resource: str, devices: list[str]) -> None:
-        self._drive("start_device_plugin", resource=resource, devices=devices)
-
-    def stop_device_plugin(self) -> None:
-        self._drive("stop_device_plugin")
+                self.drive("set_health", health=self._health)
 
     def add_fault(self, fault: Fault) -> None:
         if (fault.claim or fault.in_response) and fault.method not in ("prepare", "unprepare"):
@@ -111,11 +92,12 @@ class HostedPlugin:
     def state(self, after: int = -1, seconds: float = 0) -> PluginState:
         return self._journal.state(after, seconds)
 
-    def _running(self) -> _Process | None:
-        return self._process if self._process and not self._process.peer.closed.is_set() else None
-
-    def _drive(self, action: str, /, **params: object) -> None:
+    def drive(self, action: str, /, **params: object) -> None:
+        """Call a method of the `Driver` in the plugin's process."""
         with self._lock:
             if not (process := self._running()):
                 raise DriverError(f"driver {self.config.name} is not running; start it first")
             process.peer.call("drive", action=action, params=params)
+
+    def _running(self) -> _Process | None:
+        return self._process if self._process and not self._process.peer.closed.is_set() else None

@@ -26,6 +26,15 @@ from dra_driver.rpc import PROTOCOL_VERSION, Peer, invoke
 log = logging.getLogger(__name__)
 
 _IMPORTED_ON_FIRST_REQUEST = ("kubernetes.client.rest", "encodings.idna")
+_PASSED_ON = {
+    "sync",
+    "set_device_status",
+    "start_service",
+    "stop_service",
+    "start_device_plugin",
+    "stop_device_plugin",
+}
+"""The actions of which nothing outlasts a plugin's process, so that the agent has no part in them."""
 
 
 class Agent:
@@ -60,7 +69,7 @@ class Agent:
     def plugin(self, driver: str, instance: str, action: str, params: dict[str, Any]) -> Any:
         if not (plugin := self._plugins.get((driver, instance))):
             raise InputError(f"driver {driver} has been removed from {self._node.name}")
-        return invoke(plugin, action, params)
+        return plugin.drive(action, **params) if action in _PASSED_ON else invoke(plugin, action, params)
 
     def remove(self, driver: str, instance: str) -> None:
         node = self._node
