@@ -42,20 +42,6 @@ _RULE_CANARY = sketch.Sketch(
 )
 
 
-class _PodSpec(types.Value, frozen=True):
-    node_name: str = ""
-
-
-class _PodStatus(types.Value, frozen=True):
-    conditions: tuple[types.Condition, ...] = ()
-
-
-class _Pod(types.Value, frozen=True):
-    metadata: types.Metadata
-    spec: _PodSpec
-    status: _PodStatus
-
-
 class Bench:
     """The cluster must be its own: it stops the controllers, and deletes whole collections."""
 
@@ -69,7 +55,7 @@ class Bench:
         cluster.kill(Role.EVICTION)
         for kind, obj in SHARED:
             self.resource(kind).create(obj)
-        self._pods = Informer(self.resource(kinds.POD), _Pod)
+        self._pods: Informer[Json] = Informer(self.resource(kinds.POD), dict)
         self._pods.add_handler(self._on_pod)
         self._pods.start().wait_synced(timeouts.REACTION)
 
@@ -154,10 +140,8 @@ class Bench:
 
     def _place(self, canary: Case) -> Allocated:
         self._store(canary)
-        name, deadline = (
-            canary.pod["metadata"]["name"],
-            time.monotonic() + timeouts.REACTION * timeouts.patience(),
-        )
+        name = canary.pod["metadata"]["name"]
+        deadline = time.monotonic() + timeouts.REACTION * timeouts.patience()
         # A new pod is tried at once, where a refused one would first back off.
         for attempt in itertools.count():
             answer = self._answer(canary, pod(f"{name}-{attempt}", name, canary.claims), _CANARY_SECONDS)
@@ -175,7 +159,7 @@ class Bench:
         while True:
             with self._changed:
                 seen = self._pods.get(f"{NAMESPACE}/{created['name']}")
-                verdict = _verdict(seen) if seen and seen.metadata.uid == created["uid"] else None
+                verdict = _verdict(seen) if seen and seen["metadata"]["uid"] == created["uid"] else None
                 if verdict is None:
                     self._changed.wait(_LIVENESS_SECONDS)
             if isinstance(verdict, str):
@@ -206,17 +190,18 @@ class Bench:
             for kind in (kinds.SLICE, kinds.NODE, *[kinds.RULE] * self.serves_rules):
                 self.resource(kind).delete_collection()
 
-    def _on_pod(self, _old: _Pod | None, _new: _Pod | None) -> None:
+    def _on_pod(self, _old: Json | None, _new: Json | None) -> None:
         with self._changed:
             self._changed.notify_all()
 
 
-def _verdict(seen: _Pod) -> str | Unanswered | None:
+def _verdict(seen: Json) -> str | Unanswered | None:
     """The node, or the refusal."""
-    if seen.spec.node_name:
-        return seen.spec.node_name
-    for condition in seen.status.conditions:
-        if (condition.type, condition.status) == ("PodScheduled", "False"):
-            how = "refused" if condition.reason == "Unschedulable" else "error"
-            return Unanswered("hang" if _TIMED_OUT.search(condition.message) else how, condition.message)
+    if node := seen["spec"].get("nodeName"):
+        return str(node)
+    for condition in seen["status"].get("conditions", ()):
+        if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
+            how = "refused" if condition.get("reason") == "Unschedulable" else "error"
+            message = condition.get("message", "")
+            return Unanswered("hang" if _TIMED_OUT.search(message) else how, message)
     return None

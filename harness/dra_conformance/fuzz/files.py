@@ -122,8 +122,7 @@ def _case(found: Manifests, name: str, claims: list[types.ResourceClaim]) -> Cas
 
 def _check_within_model(case: Case) -> None:
     offers = matching.offers(case)
-    specs = [each.spec for each in case.slices]
-    sizes = Counter((spec.driver, spec.pool.name) for spec in specs if matching.is_newest(spec, specs))
+    sizes = Counter((spec.driver, spec.pool.name) for spec in matching.current_slices(case))
     for offer in offers:
         if sizes[offer.id[:2]] != offer.slice.pool.resource_slice_count:
             raise InputError(f"pool {offer.slice.pool.name} does not have the slices that it announces")

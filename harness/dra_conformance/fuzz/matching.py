@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
@@ -39,14 +39,15 @@ class Offer(NamedTuple):
 
 
 def offers(case: Case) -> list[Offer]:
-    """The devices of each pool's newest generation."""
+    return [Offer(spec, device) for spec in current_slices(case) for device in spec.devices]
+
+
+def current_slices(case: Case) -> list[types.SliceSpec]:
+    """Those of each pool's newest generation."""
     specs = [each.spec for each in case.slices]
-    return [Offer(spec, device) for spec in specs if is_newest(spec, specs) for device in spec.devices]
-
-
-def is_newest(spec: types.SliceSpec, specs: Iterable[types.SliceSpec]) -> bool:
-    pool = (other.pool for other in specs if (other.driver, other.pool.name) == (spec.driver, spec.pool.name))
-    return all(other.generation <= spec.pool.generation for other in pool)
+    oldest_first = sorted(specs, key=lambda spec: spec.pool.generation)
+    newest = {(spec.driver, spec.pool.name): spec.pool.generation for spec in oldest_first}
+    return [spec for spec in specs if spec.pool.generation == newest[spec.driver, spec.pool.name]]
 
 
 def reaches(case: Case, node: str, offer: Offer) -> bool:

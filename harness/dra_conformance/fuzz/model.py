@@ -13,7 +13,15 @@ from typing import NamedTuple
 from dra_api import types
 from dra_api.quantity import parse_quantity
 from dra_conformance.fuzz.case import Case, alternatives, is_admin
-from dra_conformance.fuzz.matching import Offer, consumption, is_newest, matches, offers, reaches, tolerated
+from dra_conformance.fuzz.matching import (
+    Offer,
+    consumption,
+    current_slices,
+    matches,
+    offers,
+    reaches,
+    tolerated,
+)
 
 MAX_RESULTS_PER_CLAIM = 32
 
@@ -148,9 +156,8 @@ def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Mistake]:
         if times[offer.id] > 1 and not offer.shareable:
             yield Mistake("device-in-use", f"{offer.device.name} is allocated {times[offer.id]} times")
         for name, capacity in offer.named(offer.device.capacity).items():
-            if sum(taken.get(name, 0) for each, taken in uses if each == offer) > parse_quantity(
-                capacity.value
-            ):
+            used = sum(taken.get(name, 0) for each, taken in uses if each == offer)
+            if used > parse_quantity(capacity.value):
                 yield Mistake(
                     "capacity-overdrawn", f"{offer.device.name} gives more than its {capacity.value}"
                 )
@@ -158,11 +165,10 @@ def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Mistake]:
         for draw in offer.device.consumes_counters:
             for name, counter in draw.counters.items():
                 drawn[(*offer.id[:2], draw.counter_set, name)] += parse_quantity(counter.value)
-    specs = [each.spec for each in case.slices]
     budgets = {
         (spec.driver, spec.pool.name, counter_set.name, name): parse_quantity(counter.value)
-        for spec in specs
-        for counter_set in (spec.shared_counters if is_newest(spec, specs) else ())
+        for spec in current_slices(case)
+        for counter_set in spec.shared_counters
         for name, counter in counter_set.counters.items()
     }
     for key, amount in drawn.items():
