@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 import pytest
 
-from dra_api.documents import Source, config_error, load_config
+from dra_api.documents import Source, load_config
 from dra_api.errors import InputError
 
 
@@ -170,9 +170,3 @@ def test_size_is_limited_for_files_and_streams(tmp_path):
         load_config(tmp_path / "big", Config)
     with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
         Source.from_stream("-", io.BytesIO(b" " * 2**21), 2**20)
-
-
-def test_a_fault_found_later_gets_its_line(load, tmp_path):
-    load(CLEAN)
-    error = config_error(tmp_path / "c.yaml", ("pools", 0, "deviceCount"), "too few")
-    assert str(error).endswith("c.yaml:4: pools[0].deviceCount: too few")

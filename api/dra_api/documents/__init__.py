@@ -1,7 +1,7 @@
 """Reads YAML and JSON as kubectl does, and reports mistakes with their file and line."""
 
-from dra_api.documents.config import check_limits, config_error, load_config
+from dra_api.documents.config import check_limits, load_config
 from dra_api.documents.document import Document, read_documents
 from dra_api.documents.source import Source
 
-__all__ = ["Document", "Source", "check_limits", "config_error", "load_config", "read_documents"]
+__all__ = ["Document", "Source", "check_limits", "load_config", "read_documents"]

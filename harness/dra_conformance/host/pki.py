@@ -41,9 +41,8 @@ class Pki:
         _new_key(self.service_account_key)
         # The API server checks its signature at every request, which is quickest with RSA.
         key = _write_key(self.authority.key, rsa.generate_private_key(65537, 2048))
-        usage = x509.KeyUsage(
-            True, False, False, False, False, True, False, False, False
-        )  # Signs, and certifies.
+        # Signs, and certifies.
+        usage = x509.KeyUsage(True, False, False, False, False, True, False, False, False)
         request = (
             _request(_AUTHORITY, key)
             .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)

@@ -84,7 +84,7 @@ class ProcessGroup:
 
     def close(self) -> None:
         for process in self._running.values():
-            process.expect_exit()
+            process.exit_expected = True
         os.close(self._lifeline)
         self._watchdog.wait()
         self._leader.wait()
@@ -123,7 +123,7 @@ class _Process:
         self, name: str, command: Sequence[str | Path], cwd: Path | None, group: int, log: Path, death: Path
     ) -> None:
         self._name, self._log, self._death = name, log, death
-        self._exit_expected = False
+        self.exit_expected = False
         with log.open("ab") as output:
             self._log_start = output.tell()
             try:
@@ -141,11 +141,8 @@ class _Process:
         self._reaper = threading.Thread(target=self._reap, name=f"reaper of {name}", daemon=True)
         self._reaper.start()
 
-    def expect_exit(self) -> None:
-        self._exit_expected = True
-
     def stop(self, *, kill: bool) -> None:
-        self.expect_exit()
+        self.exit_expected = True
         if not kill:
             self.popen.terminate()
             self._reaper.join(_TERM_SECONDS)
@@ -154,7 +151,7 @@ class _Process:
 
     def _reap(self) -> None:
         status = self.popen.wait()
-        if not self._exit_expected:
+        if not self.exit_expected:
             with contextlib.suppress(FileNotFoundError):  # The folder goes when the cluster does.
                 self._death.write_text(self._obituary(status))
 
