@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 import urllib.error
 import urllib.request
 
@@ -93,3 +95,17 @@ def test_an_abandoned_socket_is_replaced_but_a_file_is_not(tmp_path, monkeypatch
     with pytest.raises(InputError, match="cannot listen on unix:file"):
         serve("unix:file", new_registry(Gates()), bool)
     assert (tmp_path / "file").read_text() == "precious"
+
+
+def test_the_death_of_any_thread_ends_the_process_with_status_1():
+    script = (
+        "import threading\n"
+        "from dra_reference import cli, process\n"
+        "process._start = lambda *_: threading.Thread(target=lambda: 1 / 0, name='informer').start()\n"
+        "raise SystemExit(cli.main([]))"
+    )
+
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+
+    assert ended.returncode == 1
+    assert ended.stderr.splitlines()[-1].startswith("ZeroDivisionError")
