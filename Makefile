@@ -20,8 +20,8 @@ help: ## List the targets
 run: $(RUN_TOOLS) ## Run the suite on upstream Kubernetes and on the reference, side by side
 	$(BIN)/dra-conformance run --target upstream --target reference $(ARGS)
 
-test: $(DEV_TOOLS) ## Run the project's own tests
-	$(BIN)/python -m pytest tests -o faulthandler_timeout=300 -o faulthandler_exit_on_timeout=true $(ARGS)
+test: $(DEV_TOOLS) ## Run the project's own tests (ARGS="-m slow" for the slow ones)
+	$(BIN)/python -m pytest tests -m "not slow" -o faulthandler_timeout=300 -o faulthandler_exit_on_timeout=true $(ARGS)
 
 lint: $(DEV_TOOLS) ## Check style, types and imports
 	$(BIN)/ruff check

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from dra_api.errors import DraError, InputError
+from dra_api.releases import CHECKED_VERSIONS, SUPPORTED, Version
 from dra_conformance.judge.known_issues import load_known_issues
 from dra_conformance.model import flavors
 from dra_conformance.reports.files import find_reports
@@ -23,7 +24,7 @@ PLAN_HEAD = """\
 
 Each promise, what it needs from a cluster, its test, the flavors that run it, and its outcomes in
 [reports/](../reports). `make docs` writes this page from the tests; `dra-conformance plan` prints the same
-by feature or KEP. Only the runs of `all-on` on 1.34.3 have every `slow` test. To add a behaviour, see
+by feature or KEP. Only some runs have the `slow` tests. To add a behaviour, see
 [Writing tests](writing-tests.md).
 
 """
@@ -34,7 +35,8 @@ Kubernetes bugs that the suite catches, and those that it misses. A test states 
 release is on record for breaking it in this way, the outcome is `known-issue`. `make docs` writes this page.
 
 "Seen on" and "Passes on" are versions of the component in the runs under [reports/](../reports). "Fixed in"
-is the first fixed release of each branch, from upstream's history. Numbers are kubernetes/kubernetes'.
+is the first fixed release of each branch, from upstream's history or else the first that was seen to
+pass. Numbers are kubernetes/kubernetes'.
 
 """
 
@@ -46,15 +48,27 @@ def with_matrix(readme: str, block: str) -> str:
     return f"{readme[: place.start()]}\n{block}{readme[place.end() :]}"
 
 
+def _newest_patches(releases: tuple[str, ...]) -> set[str]:
+    return {
+        max((v for v in CHECKED_VERSIONS if v.startswith(f"{each}.")), key=Version.parse) for each in releases
+    }
+
+
 def pages() -> dict[str, str]:
     reports = list(find_reports(ROOT / "reports").values())
     entries = collect_entries()
     rows = build_rows(entries, load_gaps(), flavors.shipped(), reports)
     bug_tables = bugs.as_markdown(load_known_issues(), bugs.load_missed(), entries, reports, TESTS_FROM_DOCS)
+    columns = [
+        column
+        for column in by_release(reports)
+        for version, target in [column.title.split()]
+        if version in _newest_patches(SUPPORTED if target == "upstream" else SUPPORTED[-1:])
+    ]
     return {
         "docs/plan.md": PLAN_HEAD + render.as_markdown(rows, TESTS_FROM_DOCS),
         "docs/bugs.md": BUGS_HEAD + bug_tables,
-        "README.md": with_matrix((ROOT / "README.md").read_text("utf-8"), matrix(by_release(reports))),
+        "README.md": with_matrix((ROOT / "README.md").read_text("utf-8"), matrix(columns)),
     }
 
 

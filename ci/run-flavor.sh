@@ -32,8 +32,8 @@ for target in ${TARGETS:-upstream reference}; do
     options+=(--target "$target")
     files+=("$reports/$name-$target/report.json")
 done
-# The summary must not show an earlier run as this one.
-rm -f -- "${files[@]}"
+started=$(mktemp)
+trap 'rm -f "$started"' EXIT
 
 status=0
 "$tool" run "${options[@]}" "$@" || status=$?
@@ -41,7 +41,8 @@ status=0
 if [[ -n ${GITHUB_STEP_SUMMARY:-} ]]; then
     written=()
     for file in "${files[@]}"; do
-        if [[ -f $file ]]; then written+=("$file"); fi
+        # After bad usage, an earlier run's report is still there.
+        if [[ $file -nt $started ]]; then written+=("$file"); fi
     done
     {
         printf '## %s on %s: exit status %d\n\n' "$name" "$backend" "$status"

@@ -77,19 +77,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: ./
         with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: requirements/run.txt
-      - name: Allow user namespaces, in which the kubelets run
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: TARGETS=upstream ci/run-flavor.sh all-on local --kubernetes latest
-      - uses: actions/upload-artifact@v6
-        if: ${{ !cancelled() }}
-        with:
-          name: nightly
-          path: dra-reports
+          kubernetes: latest
+          artifact: nightly
 
   report:
     needs: flavor

@@ -9,7 +9,7 @@ from dra_api import kinds
 
 def test_a_kept_run_without_a_driver_is_incomplete_and_says_what_it_assumed(host, tmp_path):
     options = ["--backend=existing", "--yes", "--keep", f"--kubeconfig={host.description.kubeconfig}"]
-    options += ["--require=kubelet", "-k", "NODE or ALLOC-01", "-m", "slow or not slow", "-n0"]
+    options += ["--require=kubelet", "-k", "NODE-0 or PRIO-02", "-m", "slow or not slow", "-n0"]
 
     done = subprocess.run(
         [sys.executable, "-m", "dra_conformance", "run", *options],
@@ -20,7 +20,7 @@ def test_a_kept_run_without_a_driver_is_incomplete_and_says_what_it_assumed(host
 
     report = json.loads((tmp_path / "dra-reports/all-on-upstream/report.json").read_text())
     assert done.returncode == 3
-    assert "the driver has no image; pass --driver-image  (NODE-01, NODE-02" in done.stdout
+    assert "the driver has no image; pass --driver-image  (NODE-0" in done.stdout.partition("Required")[2]
     assert done.stdout.splitlines()[-1].endswith("not judged at all: kubelet")
     assert "all-on" not in done.stdout
     assert (report["run"]["server"], report["run"]["context"]) == (host.client.host, "dra-conformance")
@@ -28,6 +28,6 @@ def test_a_kept_run_without_a_driver_is_incomplete_and_says_what_it_assumed(host
     assert set(report["run"]["gates"]["kube-scheduler"].values()) == {"assumed"}
     for kind in (kinds.POD, kinds.CLAIM, kinds.SLICE, kinds.CLASS):
         labels = [each["metadata"].get("labels", {}) for each in host.client.resource(kind).list()]
-        assert any(each.get("dra-conformance.dev/scenario", "").startswith("alloc-01") for each in labels), (
+        assert any(each.get("dra-conformance.dev/scenario", "").startswith("prio-02") for each in labels), (
             kind
         )

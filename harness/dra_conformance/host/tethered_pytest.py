@@ -31,6 +31,9 @@ def main() -> int:
         return pytest.main(sys.argv[2:])
     except KeyboardInterrupt:
         return 2
+    except OSError as error:  # Such as a full disk, when pytest writes its files.
+        print(f"dra-conformance: {error}", file=sys.stderr, flush=True)
+        os._exit(2)  # Python would try to flush the log again, and complain.
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ class _Run:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._resources = contextlib.ExitStack()
+        config.add_cleanup(self._resources.close)  # Also if another plugin fails at the end of the session.
         self._cluster: Cluster | None = None
         self._setup: Setup | None = None
         self._reporter: Reporter | None = None

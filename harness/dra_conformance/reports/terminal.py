@@ -135,7 +135,8 @@ def _features_by_flavor(reports: Sequence[Report], features: Sequence[Feature], 
                 blocks = [names]
             blocks.append(block)
         yield from (*align(list(zip(*blocks, strict=True))), Text())
-    yield Text(", ".join(f"{each[0]} {each}" for each in SHOWN_ORDER), "dim")
+    seen = {verdict.outcome for report in reports for verdict in report.behaviours}
+    yield Text(", ".join(f"{each[0]} {each}" for each in SHOWN_ORDER if each in seen), "dim")
 
 
 def _width(blocks: Sequence[Sequence[Text]]) -> int:

@@ -5,6 +5,7 @@ issues:
     link: https://github.com/kubernetes/kubernetes/pull/132927
     component: kube-apiserver
     since: "1.33"
+    fixedIn: ["1.35.0"]
     behaviours: ["GATE-07[tolerations_are_dropped]"]
     failsWith: the tolerations were stored
 

@@ -46,7 +46,10 @@ class Wanted(NamedTuple):
     @property
     def effective_gates(self) -> dict[str, bool]:
         """With the release's defaults for the gates that are not set."""
-        return default_gates(self.behaves_as) | self.feature_gates
+        defaults = default_gates(self.behaves_as)  # Emulation brings no gate back that has been removed.
+        return {
+            name: on for name, on in defaults.items() if GATES[name].exists(self.version)
+        } | self.feature_gates
 
 
 def wanted(flavor: Flavor, override: Override, version: Version | None = None) -> Wanted:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from dra_api.documents import load_config
-from dra_api.releases import Version
+from dra_api.releases import CHECKED_VERSIONS, Version
 from dra_conformance.judge.known_issues import KnownIssue
 from dra_conformance.reports.markdown import escape, prose, table
 from dra_conformance.reports.model import Outcome, Report, Verdict
@@ -40,6 +40,8 @@ def as_markdown(
     reports: Sequence[Report],
     test_folder: str = "",
 ) -> str:
+    newest = max(map(Version.parse, CHECKED_VERSIONS))
+
     def row(issue: KnownIssue) -> list[str]:
         files = {entry.id: entry.test.partition("::")[0] for entry in entries}
         tests = [
@@ -50,9 +52,19 @@ def as_markdown(
         ]
         seen, passed = sightings(issue, reports)
         releases = (", ".join(seen) or "no run on record", ", ".join(passed), ", ".join(issue.fixed_in))
-        return [_link(issue), issue.component, prose(issue.summary), ", ".join(tests), *map(escape, releases)]
+        about = [_link(issue), issue.component, prose(issue.summary), ", ".join(tests)]
+        return [*about, *map(escape, releases), "**yes**" if issue.affects(newest) else "no"]
 
-    head = ["Bug", "Component", "What goes wrong", "Caught by", "Seen on", "Passes on", "Fixed in"]
+    head = [
+        "Bug",
+        "Component",
+        "What goes wrong",
+        "Caught by",
+        "Seen on",
+        "Passes on",
+        "Fixed in",
+        f"In {newest}",
+    ]
     ordered = sorted(issues, key=lambda issue: [*map(behaviour_order, _behaviour_ids(issue))])
     sections = {
         "Caught": (head, [row(issue) for issue in ordered if not issue.found_by_us]),
@@ -62,7 +74,8 @@ def as_markdown(
             [[_link(bug), prose(bug.summary), prose(bug.reason)] for bug in missed],
         ),
     }
-    return "\n".join(
+    remaining = dict.fromkeys(_link(issue) for issue in ordered if issue.affects(newest))
+    return f"Kubernetes {newest} still has these {len(remaining)}: {', '.join(remaining)}.\n\n" + "\n".join(
         f"## {title}\n\n{table(*content)}\n" for title, content in sections.items() if content[1]
     )
 
