@@ -14,7 +14,7 @@ from dra_conformance.model.cluster import Description, Role
 from dra_driver.deploy.engine import Engine
 
 _METRICS_PORTS = {"kube-scheduler": 10259, "kube-controller-manager": 10257}
-_ADMIN_CERTIFICATE = "/etc/kubernetes/pki/apiserver-kubelet-client"
+_ADMIN = "/etc/kubernetes/admin.conf"
 
 
 class Placement(msgspec.Struct, frozen=True):
@@ -45,23 +45,16 @@ class KindCluster(ClusterWithAgentPods):
 
     def metrics_inside_control_plane(self, name: str) -> str:
         """Scheduler and controller manager listen on their node's loopback, with self-signed certificates."""
-        return self.run_on(
-            self.placement.control_plane,
-            f"read the metrics of {name}",
-            *(
-                "curl",
-                "--silent",
-                "--show-error",
-                "--fail",
-                "--insecure",
-                "--noproxy",
-                "*",
-                "--max-time",
-                "30",
-            ),
-            *("--cert", f"{_ADMIN_CERTIFICATE}.crt", "--key", f"{_ADMIN_CERTIFICATE}.key"),
-            f"https://127.0.0.1:{_METRICS_PORTS[name]}/metrics",
+        server = f"--server=https://127.0.0.1:{_METRICS_PORTS[name]}"
+        command = (
+            "kubectl",
+            f"--kubeconfig={_ADMIN}",
+            server,
+            "--insecure-skip-tls-verify",
+            "get",
+            "--raw=/metrics",
         )
+        return self.run_on(self.placement.control_plane, f"read the metrics of {name}", *command)
 
     def run_on(self, node: str, what: str, *command: str) -> str:
         return Engine(self.placement.engine).run(what, "exec", node, *command)
