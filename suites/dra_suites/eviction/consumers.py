@@ -81,5 +81,11 @@ def assert_evicted_at(pod, deadline):
         raise AssertionError(f"{pod!r} was evicted {early:.1f} s before its deadline")
 
 
+def require_ahead(deadline, event):
+    """A set-up that was too slow proves nothing, either way."""
+    if (late := time.time() - deadline) >= 0:
+        raise RuntimeError(f"{event} {late:.1f} s after the deadline; raise DRA_CONFORMANCE_PATIENCE")
+
+
 def wait_until(scenario, deadline):
     scenario.wait("the deadline to pass", lambda: time.time() > deadline)

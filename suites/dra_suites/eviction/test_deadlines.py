@@ -30,6 +30,7 @@ from dra_suites.eviction.consumers import (
     deadline_of,
     from_slice_and_rule,
     no_execute,
+    require_ahead,
     taint_first_device,
     wait_until,
 )
@@ -50,7 +51,8 @@ def test_scheduled_onto_a_tolerated_taint(scenario):
     pod = scenario.pod(scenario.claim(gpu=count(1, tolerations=[FOR_EVER])))
 
     pod.wait_scheduled()
-    pod.assert_not_evicted()
+    with scenario.step("tolerating"):
+        pod.assert_not_evicted()
 
 
 @behaviour("EVICT-08", needs=[EVICTION, RULES, PRIORITIZED_LIST])
@@ -64,7 +66,8 @@ def test_scheduled_by_an_alternative_and_tainted_later(scenario):
 
     scenario.rule(no_execute())
 
-    pod.assert_not_evicted()
+    with scenario.step("tolerating"):
+        pod.assert_not_evicted()
 
 
 @behaviour("EVICT-08", needs=[EVICTION])
@@ -84,7 +87,8 @@ def test_a_toleration_without_an_effect_protects(scenario, key):
 
     pool.set_taints("dev-0", no_execute())
 
-    pod.assert_not_evicted()
+    with scenario.step("tolerating"):
+        pod.assert_not_evicted()
 
 
 @behaviour("EVICT-10", needs=[EVICTION])
@@ -106,7 +110,8 @@ def test_scheduled_with_a_limit(scenario):
     pod.wait_scheduled()
 
     pool.set_taints("dev-0", no_execute())
-    pod.assert_not_evicted()
+    with scenario.step("tolerating"):
+        pod.assert_not_evicted()
 
     pool.set_taints("dev-0", no_execute(age=2 * AN_HOUR))
     pod.wait_evicted()
@@ -182,7 +187,8 @@ def test_removing_the_taint_cancels(scenario, source):
     untaint()
 
     pod.assert_not_evicted()
-    assert "cancel" in pod.wait_event(EVENT_REASON, within=AFTER_A_CANARY)["message"].lower()
+    with scenario.step("cancellation"):
+        assert "cancel" in pod.wait_event(EVENT_REASON, within=AFTER_A_CANARY)["message"].lower()
 
 
 @behaviour("EVICT-15", needs=[EVICTION])
@@ -198,8 +204,12 @@ def test_the_old_deadline_passes(scenario, source):
 
     untaint()
 
-    wait_until(scenario, deadline_of(added, long_enough))
-    pod.assert_not_evicted()
+    deadline = deadline_of(added, long_enough)
+    require_ahead(deadline, "the taint was removed")
+    pod.assert_not_evicted(settle=False)
+    wait_until(scenario, deadline)
+    with scenario.step("old deadline"):
+        pod.assert_not_evicted()
 
 
 @behaviour("EVICT-16", needs=[EVICTION])

@@ -102,8 +102,22 @@ def test_each_pod_gets_an_event(scenario):
     scenario.settle_eviction()
     for pod in pods:
         pod.wait_evicted()
-    for pod in pods:
-        assert pod.wait_event(EVENT_REASON, within=AFTER_A_CANARY)["type"] == "Normal"
+    with scenario.step("later events"):
+        events = [pod.wait_event(EVENT_REASON, within=AFTER_A_CANARY) for pod in pods]
+    assert [event["type"] for event in events] == ["Normal", "Normal"]
+
+
+@behaviour("EVICT-05", needs=[EVICTION])
+@pytest.mark.disruptive(kubelets=())  # For a controller that has evicted nothing yet.
+def test_the_first_pod_gets_an_event(scenario):
+    """Each evicted pod gets a Normal event with reason DeviceTaintManagerEviction."""
+    pool = scenario.publish(devices(1))
+    pod = consumer(scenario, pool, "dev-0")
+
+    pool.set_taints("dev-0", no_execute())
+
+    pod.wait_evicted()
+    assert pod.wait_event(EVENT_REASON)["type"] == "Normal"
 
 
 @behaviour("EVICT-06", needs=[EVICTION])
@@ -228,7 +242,8 @@ def test_no_new_pod_joins_a_tainted_claim(scenario, source):
 
     newcomer = scenario.pod(claim)
 
-    newcomer.wait_unschedulable()
+    with scenario.step("newcomer"):
+        newcomer.wait_unschedulable()
     untaint()
     newcomer.wait_scheduled()
 
@@ -275,7 +290,8 @@ def test_a_rule_evicts_from_an_unpublished_device(scenario, gone):
     scenario.rule(no_execute(), pool=pool, device="dev-0")
 
     scenario.settle_eviction()
-    pod.wait_evicted(within=AFTER_A_CANARY)
+    with scenario.step("eviction"):
+        pod.wait_evicted(within=AFTER_A_CANARY)
 
 
 @behaviour("EVICT-26", needs=[EVICTION, EXTENDED_RESOURCES])
@@ -290,7 +306,8 @@ def test_a_pod_with_an_extended_resource_is_evicted(scenario):
     pool.set_taints("dev-0", no_execute())
 
     scenario.settle_eviction()
-    pod.wait_evicted(within=AFTER_A_CANARY)
+    with scenario.step("eviction"):
+        pod.wait_evicted(within=AFTER_A_CANARY)
 
 
 def starting_pod(scenario):

@@ -79,7 +79,8 @@ def test_a_container_shows_only_the_request_that_it_names(scenario):
     plugin.set_health(dict.fromkeys(claim.allocated_devices("mine"), "Unhealthy"))
 
     pod.wait("to show an unhealthy device", lambda obj: "Unhealthy" in health_of(obj))
-    assert health_of(pod.get()) == ["Unhealthy"], "the container shows a device that it does not have"
+    with scenario.step("one request"):
+        assert health_of(pod.get()) == ["Unhealthy"], "the container shows a device that it does not have"
 
 
 @behaviour("HEALTH-05", needs=[DEVICE_HEALTH])
@@ -95,4 +96,5 @@ def test_health_shows_whatever_the_pod_calls_its_claim(scenario, claim):
 
     wait_health(scenario.pod(scenario.claim()), "Healthy", within=timeouts.POD_START)  # A canary.
 
-    wait_health(pod, "Healthy", within=timeouts.REFUSAL)
+    with scenario.step("alias"):
+        wait_health(pod, "Healthy", within=timeouts.REFUSAL)

@@ -126,4 +126,5 @@ def test_slices_of_a_killed_driver_are_deleted(scenario, shared_socket):
 
     plugin.kill()
 
-    wait_wiped(pool)
+    with scenario.step("wiping"):
+        wait_wiped(pool)

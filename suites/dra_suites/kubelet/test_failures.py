@@ -103,7 +103,8 @@ def test_a_pod_whose_driver_never_registered_can_be_deleted(scenario, other_clai
         pod.delete()
         canary.delete()
         canary.wait_gone()
-        pod.wait_gone(within=timeouts.REFUSAL)
+        with scenario.step("deletion"):
+            pod.wait_gone(within=timeouts.REFUSAL)
         assert running.prepared() == ()
     finally:
         if pod.exists():  # Or this kubelet would look for the driver for ever.

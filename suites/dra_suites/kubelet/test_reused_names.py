@@ -35,7 +35,8 @@ def replace_both(scenario, plugin, old_pod, old_claim, pod_name):
     pod = scenario.pod(claim, name=pod_name)
 
     wait_tried(scenario, pod)
-    assert not has_started(pod), "the pod started before the old claim was unprepared"
+    with scenario.step("old claim"):
+        assert not has_started(pod), "the pod started before the old claim was unprepared"
     plugin.resume()
 
     def unprepared():
@@ -45,7 +46,8 @@ def replace_both(scenario, plugin, old_pod, old_claim, pod_name):
         scenario.wait(
             f"{pod!r} to start", lambda: has_started(pod) or unprepared(), within=timeouts.POD_START
         )
-    assert not unprepared(), "the new claim was unprepared while its pod needed it"
+    with scenario.step("new claim"):
+        assert not unprepared(), "the new claim was unprepared while its pod needed it"
     assert claims_in(pod) == {claim.uid}
     assert plugin.prepared() == (claim.uid,)
     return pod, claim
@@ -90,4 +92,6 @@ def test_a_late_clean_up_spares_a_recreated_claim(scenario):
     slow.resume()
 
     finishing_pod(scenario, scenario.claim(any=of_prompt)).wait_phase("Succeeded")  # A canary.
-    assert not prompt.calls("unprepare", claim=new.uid), "the new claim was unprepared under its running pod"
+    unprepared = prompt.calls("unprepare", claim=new.uid)
+    with scenario.step("new claim"):
+        assert not unprepared, "the new claim was unprepared under its running pod"

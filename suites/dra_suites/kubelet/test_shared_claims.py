@@ -41,7 +41,8 @@ def test_a_fresh_claim_is_prepared_beside_a_prepared_one(scenario, order):
 
     pod = scenario.pod(*claims)
 
-    assert_starts(pod)
+    with scenario.step("second pod"):
+        assert_starts(pod)
     assert claims_in(pod) == {claim.uid for claim in claims}
 
 
@@ -55,7 +56,8 @@ def test_devices_are_passed_once_after_a_restart(scenario):
 
     restart_kubelet(scenario, plugin)
 
-    assert len(cdi_devices_of(scenario, scenario.pod(claim))) == 1, "not one CDI device for each device"
+    with scenario.step("CDI devices"):
+        assert len(cdi_devices_of(scenario, scenario.pod(claim))) == 1, "not one CDI device for each device"
 
 
 @behaviour("NODE-33", needs=[RUNTIME])
@@ -75,7 +77,8 @@ def test_devices_are_passed_once_after_another_driver_failed(scenario):
 
     failing.resume()
 
-    assert len(cdi_devices_of(scenario, pod)) == 2, "not one CDI device for each device"
+    with scenario.step("CDI devices"):
+        assert len(cdi_devices_of(scenario, pod)) == 2, "not one CDI device for each device"
 
 
 @behaviour("NODE-33", needs=[RUNTIME])
@@ -91,9 +94,9 @@ def test_devices_are_passed_once_when_prepare_calls_overlap(scenario):
 
     plugin.resume()
 
-    assert [len(cdi_devices_of(scenario, pod)) for pod in pods] == [1, 1], (
-        "not one CDI device for each device"
-    )
+    with scenario.step("CDI devices"):
+        for pod in pods:
+            assert len(cdi_devices_of(scenario, pod)) == 1, "not one CDI device for each device"
 
 
 @behaviour("NODE-34", needs=[DRIVER])
@@ -109,7 +112,8 @@ def test_a_pod_that_never_started_does_not_unprepare_anothers_claim(scenario, or
     stuck.delete()
     stuck.wait_gone()
 
-    assert plugin.calls("unprepare") == [], "the claim was unprepared under a running pod"
+    with scenario.step("claim in use"):
+        assert plugin.calls("unprepare") == [], "the claim was unprepared under a running pod"
 
 
 @behaviour("NODE-35", needs=[DRIVER])
@@ -130,11 +134,12 @@ def test_a_pod_waits_while_its_claim_is_being_unprepared(scenario, ending):
     with nudging(pod):
         finishing_pod(scenario, scenario.claim()).wait_phase("Succeeded")  # A canary that takes longer.
 
-    assert not has_started(pod), "the pod started while its claim was being unprepared"
-    plugin.resume()
-    with nudging(pod):
-        pod.wait_running()
-    assert plugin.prepared() == (claim.uid,), "the pod runs on a claim that was not prepared again"
+    with scenario.step("second pod"):
+        assert not has_started(pod), "the pod started while its claim was being unprepared"
+        plugin.resume()
+        with nudging(pod):
+            pod.wait_running()
+        assert plugin.prepared() == (claim.uid,), "the pod runs on a claim that was not prepared again"
 
 
 @behaviour("NODE-38", needs=[DRIVER])

@@ -95,7 +95,8 @@ def test_no_selector_bars_nothing(scenario, each_rule_kind):
         bound = scenario.schedulable(strict=count(1), tolerant=count(1, tolerations=[toleration()]))
 
     assert "tolerant" in bound
-    assert "strict" in bound, "the rule tainted a device"
+    with scenario.step("no selector"):
+        assert "strict" in bound, "the rule tainted a device"
 
 
 @behaviour("TAINT-29", needs=[RULES, EVICTION, ALL_DEVICES])
@@ -104,7 +105,7 @@ def test_no_selector_evicts_nothing(scenario, each_rule_kind):
     """A rule without a selector taints nothing."""
     pod = consumer(scenario, scenario.publish(devices(1)), "dev-0")
 
-    with cluster_wide_rule(scenario, {"taint": taint(NO_EXECUTE)}):
+    with cluster_wide_rule(scenario, {"taint": taint(NO_EXECUTE)}), scenario.step("no selector"):
         pod.assert_not_evicted()
 
 
@@ -162,3 +163,22 @@ def test_a_rule_applies_to_later_slices(scenario):
         tolerant=count(1, where(id="later"), tolerations=[toleration()]),
         unselected=count(1, where(id="unselected")),
     ) == {"tolerant", "unselected"}
+
+
+@behaviour("TAINT-32", needs=[RULES])
+@pytest.mark.slow
+@pytest.mark.disruptive(kubelets=())
+def test_the_scheduler_survives_later_slices(scenario):
+    """A rule also taints the slices that it selects when they are published after it, or published again."""
+    scenario.rule(taint(NO_SCHEDULE))
+
+    # Twice, as the first slice may overtake the rule. A canary would meet the crash before the test did.
+    with scenario.step("later slices"):
+        for _ in range(2):
+            scenario.publish(devices(2))
+            tolerant = scenario.claim(gpu=count(1, tolerations=[toleration()]))
+            scenario.pod(tolerant, settle=False).wait_scheduled()
+
+    assert scenario.schedulable(strict=count(1), tolerant=count(1, tolerations=[toleration()])) == {
+        "tolerant"
+    }

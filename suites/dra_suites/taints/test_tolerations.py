@@ -252,5 +252,6 @@ def test_tolerations_are_copied_into_the_allocation(scenario, demand):
     scenario.pod(claim).wait_scheduled()
 
     copies = [result.get("tolerations") for result in claim.results()]
-    assert copies != [None, None], "the allocation holds no tolerations"
+    with scenario.step("tolerating"):
+        assert copies != [None, None], "the allocation holds no tolerations"
     assert copies == [TOLERATIONS, TOLERATIONS]

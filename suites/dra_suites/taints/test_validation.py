@@ -112,7 +112,7 @@ def test_an_empty_key_needs_exists(scenario, place):
     try_tolerations(scenario, place, {"operator": "Exists"})
 
     for invalid in ({"operator": "Equal", "value": "fan"}, {"effect": NO_SCHEDULE}):
-        with rejected("tolerations[0]"):
+        with scenario.step("empty key"), rejected("tolerations[0]"):
             try_tolerations(scenario, place, invalid)
 
 
@@ -124,7 +124,7 @@ def test_at_most_16_tolerations(scenario, place):
     tolerations = [toleration(key=f"key-{index}") for index in range(17)]
     try_tolerations(scenario, place, *tolerations[:16])
 
-    with rejected("tolerations"):
+    with scenario.step("one too many"), rejected("tolerations"):
         try_tolerations(scenario, place, *tolerations)
 
 
