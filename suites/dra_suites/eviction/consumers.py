@@ -4,12 +4,23 @@ That tests the eviction controller by itself: the schedulers of 1.33 and 1.34 le
 allocation, which is where the controller reads them.
 """
 
+import math
 import time
 from datetime import datetime
 
 import pytest
 
-from dra_conformance.testing import NO_EXECUTE, RULES, TAINT_KEY, count, kinds, needing, taint, timestamp
+from dra_conformance.testing import (
+    NO_EXECUTE,
+    RULES,
+    TAINT_KEY,
+    count,
+    kinds,
+    needing,
+    taint,
+    timeouts,
+    timestamp,
+)
 
 EVENT_REASON = "DeviceTaintManagerEviction"
 AN_HOUR = 3600
@@ -74,9 +85,17 @@ def deadline_of(taint, tolerated=0):
     return datetime.fromisoformat(taint["timeAdded"]).timestamp() + tolerated
 
 
-def assert_evicted_at(pod, deadline):
+def in_seconds(seconds):
+    """A margin on the clock, which grows for a slow cluster."""
+    return math.ceil(seconds * timeouts.patience())
+
+
+def assert_evicted_at(scenario, pod, deadline):
+    """Not before it, and no later than a canary that is made once it has passed."""
     __tracebackhide__ = True
-    early = deadline - pod.wait_evicted()
+    wait_until(scenario, deadline)
+    scenario.settle_eviction()
+    early = deadline - pod.wait_evicted(within=AFTER_A_CANARY)
     if early > _TIMER_SLACK_SECONDS:
         raise AssertionError(f"{pod!r} was evicted {early:.1f} s before its deadline")
 

@@ -15,7 +15,6 @@ from dra_conformance.testing import (
     first_available,
     in_every_version,
     taint,
-    timeouts,
     timestamp,
     toleration,
 )
@@ -29,6 +28,7 @@ from dra_suites.eviction.consumers import (
     consumer,
     deadline_of,
     from_slice_and_rule,
+    in_seconds,
     no_execute,
     require_ahead,
     taint_first_device,
@@ -97,9 +97,11 @@ def test_the_limit_counts_from_time_added(scenario):
     pool = scenario.publish(devices(1))
     pod = consumer(scenario, pool, "dev-0", tolerations=[for_seconds(AN_HOUR)])
 
-    pool.set_taints("dev-0", old := no_execute(age=AN_HOUR - 2))
+    pool.set_taints("dev-0", no_execute(age=AN_HOUR / 2))
+    pod.assert_not_evicted()
 
-    assert_evicted_at(pod, deadline_of(old, AN_HOUR))
+    pool.set_taints("dev-0", old := no_execute(age=AN_HOUR - in_seconds(2)))
+    assert_evicted_at(scenario, pod, deadline_of(old, AN_HOUR))
 
 
 @behaviour("EVICT-10", needs=[EVICTION])
@@ -125,8 +127,9 @@ def test_no_time_at_all(scenario):
     zero = consumer(scenario, pool, "dev-0", tolerations=[for_seconds(0)])
     negative = consumer(scenario, pool, "dev-1", tolerations=[for_seconds(-AN_HOUR)])
 
-    zero.wait_evicted()
-    negative.wait_evicted()
+    scenario.settle_eviction()
+    zero.wait_evicted(within=AFTER_A_CANARY)
+    negative.wait_evicted(within=AFTER_A_CANARY)
 
 
 @behaviour("EVICT-12", needs=[EVICTION])
@@ -196,7 +199,7 @@ def test_removing_the_taint_cancels(scenario, source):
 @from_slice_and_rule
 def test_the_old_deadline_passes(scenario, source):
     """Removing a taint or rule before the deadline cancels the eviction, and an event says so."""
-    long_enough = int(20 * timeouts.patience())  # For the two canaries.
+    long_enough = in_seconds(20)  # For the two canaries.
     pool = scenario.publish(devices(1))
     pod = consumer(scenario, pool, "dev-0", tolerations=[for_seconds(long_enough)])
     untaint = taint_first_device(scenario, pool, source, added := no_execute(age=0))
@@ -218,6 +221,8 @@ def test_a_taint_from_the_future(scenario):
     pool = scenario.publish(devices(1))
     pod = consumer(scenario, pool, "dev-0")
 
-    pool.set_taints("dev-0", ahead := no_execute(age=-2))
+    pool.set_taints("dev-0", no_execute(age=-AN_HOUR))
+    pod.assert_not_evicted()
 
-    assert_evicted_at(pod, deadline_of(ahead))
+    pool.set_taints("dev-0", ahead := no_execute(age=-in_seconds(2)))
+    assert_evicted_at(scenario, pod, deadline_of(ahead))

@@ -14,6 +14,7 @@ from dra_conformance.testing import (
     count,
     device,
     devices,
+    dig,
     in_every_version,
     kinds,
     taint,
@@ -28,7 +29,9 @@ from dra_suites.eviction.consumers import (
     consumer,
     deadline_of,
     from_slice_and_rule,
+    in_seconds,
     no_execute,
+    require_ahead,
     taint_first_device,
     unbound,
     wait_until,
@@ -176,12 +179,30 @@ def test_pods_without_a_node_stay(scenario):
     pool = scenario.publish(devices(1))
     claim = allocated(scenario, pool, "dev-0")
     reserved, victim = unbound(scenario, claim), bound(scenario, claim)
-    unreserved = scenario.pod(claim, schedulerName="dra-conformance-absent", settle=False)
 
     pool.set_taints("dev-0", no_execute())
 
     victim.wait_evicted()
-    scenario.assert_not_evicted(reserved, unreserved)
+    reserved.assert_not_evicted()
+
+
+@behaviour("EVICT-19", needs=[EVICTION])
+def test_a_pod_without_a_reservation_stays(scenario):
+    """A pod is not evicted if it has no node, is not in reservedFor, or only has the name of one that is."""
+    claim = allocated(scenario, scenario.publish(devices(1, taints=[no_execute()])), "dev-0")
+    unbound(scenario, claim)  # Keeps the claim allocated, since it is not evicted.
+
+    # The claim controller reserves a bound pod's claims in order, and stops at one that is missing.
+    unreserved = scenario.pod("missing", claim, node=scenario.node)
+
+    bound(scenario, claim).wait_evicted()
+    scenario.settle_eviction()
+    reservations = (
+        each for change in claim.changes() for each in dig(change.state, "status.reservedFor", ())
+    )
+    if any(each["uid"] == unreserved.uid for each in reservations):
+        raise RuntimeError(f"the set-up did not hold: the claim was reserved for {unreserved!r}")
+    unreserved.assert_not_evicted(settle=False)
 
 
 @behaviour("EVICT-19", needs=[EVICTION])
@@ -190,12 +211,13 @@ def test_a_namesake_stays(scenario):
     pool = scenario.publish(devices(1))
     claim = allocated(scenario, pool, "dev-0")
     original, witness = bound(scenario, claim, name="reused"), bound(scenario, claim)
-    pool.set_taints("dev-0", soon := no_execute(age=-2))
+    pool.set_taints("dev-0", soon := no_execute(age=-in_seconds(10)))
     scenario.settle_eviction()
 
     scenario.api(kinds.POD).delete_collection(fieldSelector="metadata.name=reused", grace_seconds=0)
     original.wait_gone()
     namesake = bound(scenario, name="reused")
+    require_ahead(deadline_of(soon), "the namesake was made")
 
     wait_until(scenario, deadline_of(soon))
     witness.wait_evicted()

@@ -26,6 +26,7 @@ ACCESS_REVIEW = kinds.Kind("SubjectAccessReview", "subjectaccessreviews", "autho
 
 
 @behaviour("EVICT-34", needs=[EVICTION, METRICS])
+@pytest.mark.exclusive
 def test_evictions_are_counted(scenario):
     """Each eviction raises the controller's deletion counter and its latency histogram."""
 
@@ -42,6 +43,7 @@ def test_evictions_are_counted(scenario):
         scenario.wait(
             f"{name} to rise by 2", lambda name=name, earlier=earlier: count_of(name) >= earlier + 2
         )
+    assert {name: count_of(name) - earlier for name, earlier in before.items()} == dict.fromkeys(before, 2)
 
 
 @behaviour("AUTHZ-03", needs=[EVICTION, RULES])

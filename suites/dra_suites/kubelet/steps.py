@@ -41,6 +41,15 @@ nudged_and_not = pytest.mark.parametrize(
 
 
 @contextlib.contextmanager
+def provoking(race):
+    """The block sets a race up. If it fails the kubelet has broken no promise, but nothing was tested."""
+    try:
+        yield
+    except AssertionError as error:
+        raise RuntimeError(f"could not provoke {race}: {error}") from error
+
+
+@contextlib.contextmanager
 def kubelet_down(scenario, *plugins):
     """The kubelet is stopped for the block. Afterwards it is back, and has registered the plugins again."""
     scenario.kubelet.stop()

@@ -1,7 +1,5 @@
 """The kubelet files claims by name. After a forced deletion, a new claim can take a name still on file."""
 
-import contextlib
-
 import pytest
 
 from dra_conformance.testing import DRIVER, OWN_KUBELET, behaviour, count, devices, timeouts
@@ -10,6 +8,7 @@ from dra_suites.kubelet.steps import (
     finishing_pod,
     has_started,
     nudging,
+    provoking,
     running_pod,
     start_two_drivers,
     wait_tried,
@@ -78,9 +77,8 @@ def test_a_late_clean_up_spares_a_recreated_claim(scenario):
     def called_again():
         return [plugin for plugin in plugins if plugin.calls("unprepare", outcome="held")[1:]]
 
-    with contextlib.suppress(AssertionError):  # A kubelet may leave them to the calls under way.
-        scenario.wait("a second call", called_again, within=timeouts.KUBELET_RETRY)
-    slow = (called_again() or plugins)[0]
+    with provoking("a late clean-up"):
+        slow = scenario.wait("a second call", called_again, within=timeouts.KUBELET_RETRY)[0]
     prompt, old = next(each for each in zip(plugins, claims, strict=True) if each[0] is not slow)
     prompt.resume()
     of_prompt = count(1, of=scenario.device_class(driver=prompt.driver))

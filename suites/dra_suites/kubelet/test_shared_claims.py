@@ -1,7 +1,5 @@
 """The kubelet counts the pods that use a claim. These are the ways in which that can go wrong."""
 
-import contextlib
-
 import pytest
 
 from dra_conformance.testing import DRIVER, OWN_KUBELET, RUNTIME, behaviour, devices, timeouts
@@ -11,6 +9,7 @@ from dra_suites.kubelet.steps import (
     finishing_pod,
     has_started,
     nudging,
+    provoking,
     restart_kubelet,
     running_pod,
     start_two_drivers,
@@ -89,7 +88,7 @@ def test_devices_are_passed_once_when_prepare_calls_overlap(scenario):
     claim = scenario.claim()
     pods = [scenario.pod(claim), scenario.pod(claim)]
     plugin.wait_call("prepare", outcome="held")
-    with contextlib.suppress(AssertionError):  # A kubelet may make just one call for both.
+    with provoking("calls that overlap"):
         scenario.wait("a second call", lambda: plugin.calls("prepare", outcome="held")[1:])
 
     plugin.resume()
