@@ -15,11 +15,19 @@ def wait_health(pod, health, *, within=timeouts.REACTION):
     pod.wait(f"to show its device as {health}", lambda obj: health_of(obj) == [health], within=within)
 
 
+def wait_any_health(scenario, pod):
+    """A kubelet that cannot find the pod's claim shows none at all."""
+    __tracebackhide__ = True
+    with scenario.step("any health"):
+        pod.wait("to show any health", health_of)
+
+
 @behaviour("HEALTH-01", needs=[DEVICE_HEALTH])
 def test_reports_show_in_the_container_status(scenario):
     """Each health report of a driver shows in the status of every container that has the device."""
     plugin = scenario.start_driver(devices(1), health=True)
     pod = running_pod(scenario, scenario.claim())
+    wait_any_health(scenario, pod)
     wait_health(pod, "Healthy")
 
     for health in ("Unhealthy", "Healthy"):
@@ -33,6 +41,7 @@ def test_a_report_reaches_all_pods_with_the_device_and_no_other(scenario):
     plugin = scenario.start_driver(devices(2), health=True)
     shared = scenario.claim()
     *sharing, other = [running_pod(scenario, claim) for claim in (shared, shared, scenario.claim())]
+    wait_any_health(scenario, other)
 
     plugin.set_health(dict.fromkeys(shared.allocated_devices(), "Unhealthy"))
 
@@ -46,6 +55,7 @@ def test_health_is_unknown_while_the_driver_is_away(scenario):
     """When the driver stops, health turns Unknown; after it returns, reports and prepare calls work again."""
     plugin = scenario.start_driver(devices(2), health=True)
     pod = running_pod(scenario, scenario.claim())
+    wait_any_health(scenario, pod)
     wait_health(pod, "Healthy")
 
     plugin.stop()
@@ -75,6 +85,7 @@ def test_a_container_shows_only_the_request_that_it_names(scenario):
     plugin = scenario.start_driver(devices(2), health=True)
     claim = scenario.claim(mine=count(1), other=count(1))
     pod = running_pod(scenario, claim, containers={"main": container(claim.request("mine"))})
+    wait_any_health(scenario, pod)
 
     plugin.set_health(dict.fromkeys(claim.allocated_devices("mine"), "Unhealthy"))
 
@@ -87,14 +98,18 @@ def test_a_container_shows_only_the_request_that_it_names(scenario):
 @pytest.mark.parametrize("claim", ["generated", "aliased"])
 def test_health_shows_whatever_the_pod_calls_its_claim(scenario, claim):
     """Health also shows for a claim made from a template, and for one that the pod lists under an alias."""
-    scenario.start_driver(devices(2), health=True)
+    scenario.start_driver(devices(3), health=True)
     if claim == "generated":
         source = {"resourceClaimTemplateName": scenario.template().name}
     else:
         source = {"resourceClaimName": scenario.claim().name}
     pod = running_pod(scenario, "alias", resourceClaims=[{"name": "alias", **source}])
 
-    wait_health(scenario.pod(scenario.claim()), "Healthy", within=timeouts.POD_START)  # A canary.
+    # With a claim of each sort, as 1.34 finds only the one and 1.35 only the other.
+    canary = scenario.pod(scenario.claim(), scenario.template())
+    canary.wait(
+        "to show a healthy device", lambda obj: "Healthy" in health_of(obj), within=timeouts.POD_START
+    )
 
     with scenario.step("alias"):
         wait_health(pod, "Healthy", within=timeouts.REFUSAL)

@@ -7,6 +7,8 @@ issues:
     since: "1.32"
     fixedIn: ["1.34.0"]
     behaviours: [NODE-15]
+    step: old claim
+    invariant: containers_start_prepared
     failsWith: started before the old claim was unprepared
 
   - id: kubernetes/kubernetes#135901
@@ -16,6 +18,7 @@ issues:
     since: "1.34"
     fixedIn: ["1.34.4", "1.35.1"]
     behaviours: ["NODE-16[*prepared_fresh]"]
+    step: second pod
     failsWith: cannot start.*unable to get claim info
 
   - id: kubernetes/kubernetes#131957
@@ -25,14 +28,18 @@ issues:
     since: "1.32"
     fixedIn: ["1.34.0"]
     behaviours: [NODE-32]
+    step: deletion
     failsWith: for Pod pod-1 to be gone
 
+  # Which patch of 1.35 has the fix is not known; 1.35.12 is the first that was seen to pass.
   - id: kubernetes/kubernetes#140274
     summary: each further prepare of a claim adds its CDI devices to the container once more
     link: https://github.com/kubernetes/kubernetes/pull/140274
     component: kubelet
     since: "1.32"
+    fixedIn: ["1.34.12", "1.35.12", "1.36.4"]
     behaviours: [NODE-33]
+    step: CDI devices
     failsWith: not one CDI device for each device
 
   - id: kubernetes/kubernetes#140212
@@ -40,7 +47,9 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/140212
     component: kubelet
     since: "1.32"
+    fixedIn: ["1.37.0"]
     behaviours: ["NODE-34[*_used]"]
+    step: claim in use
     failsWith: the claim was unprepared under a running pod
 
   # From 1.34 the kubelet checks all claims before it notes the pod on any, so their order no longer helps.
@@ -49,7 +58,9 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/140212
     component: kubelet
     since: "1.34"
+    fixedIn: ["1.37.0"]
     behaviours: ["NODE-34[*used_missing]"]
+    step: claim in use
     failsWith: the claim was unprepared under a running pod
 
   # The same fault: the kubelet unprepares by the claim's name, for a pod that does not hold that claim.
@@ -59,7 +70,9 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/140212
     component: kubelet
     since: "1.32"
+    fixedIn: ["1.37.0"]
     behaviours: [NODE-39]
+    step: new claim
     failsWith: the new claim was unprepared under its running pod
 
   - id: kubernetes/kubernetes#140212
@@ -67,8 +80,11 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/140212
     component: kubelet
     since: "1.34"
+    fixedIn: ["1.37.0"]
     intermittent: true
     behaviours: [NODE-15]
+    step: new claim
+    invariant: containers_start_prepared
     failsWith: the new claim was unprepared while its pod needed it
 
   - id: kubernetes/kubernetes#140527
@@ -76,8 +92,11 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/140527
     component: kubelet
     since: "1.32"
+    fixedIn: ["1.37.0"]
     behaviours: [NODE-35]
-    failsWith: started while its claim was being unprepared|runs on a claim that was not prepared again|started while claim \S+ was not prepared
+    step: second pod
+    invariant: containers_start_prepared
+    failsWith: started while its claim was being unprepared|runs on a claim that was not prepared again
 
   # Only 1.34 made this a promise, so the test is skipped on the releases that break it.
   - id: kubernetes/kubernetes#128696
@@ -87,14 +106,17 @@ issues:
     since: "1.32"
     fixedIn: ["1.34.0"]
     behaviours: [NODE-36]
+    step: wiping
     failsWith: for ResourceSlice .* to be gone
 
-  # Upstream's main branch filters by request; the first release that does is not known.
+  # 1.36.8 is the first release that was seen to pass. On 1.35 health-only-for-generated-claims hides this.
   - id: health-ignores-the-request
     summary: a container that names one request shows the health of all devices of the claim
     component: kubelet
     since: "1.34"
+    fixedIn: ["1.36.8"]
     behaviours: [HEALTH-04]
+    step: one request
     failsWith: the container shows a device that it does not have
 
   - id: kubernetes/kubernetes#134482
@@ -102,5 +124,27 @@ issues:
     link: https://github.com/kubernetes/kubernetes/pull/134875
     component: kubelet
     since: "1.34"
+    fixedIn: ["1.35.0"]
     behaviours: [HEALTH-05]
+    step: alias
     failsWith: for Pod pod-1 to show its device as Healthy
+
+  # The fix for that looks claims up in the pod's resourceClaimStatuses, which lists only generated ones.
+  # 1.36.8 is the first release that was seen to pass.
+  - id: health-only-for-generated-claims
+    summary: health is missing for a claim that a pod lists under an alias
+    component: kubelet
+    since: "1.35"
+    fixedIn: ["1.36.8"]
+    behaviours: ["HEALTH-05[*-aliased]"]
+    step: alias
+    failsWith: for Pod pod-1 to show its device as Healthy
+
+  - id: health-only-for-generated-claims
+    summary: health is missing for any claim that was not made from a template
+    component: kubelet
+    since: "1.35"
+    fixedIn: ["1.36.8"]
+    behaviours: [HEALTH-01, HEALTH-02, HEALTH-04]
+    step: any health
+    failsWith: to show any health

@@ -7,6 +7,7 @@ issues:
     since: "1.33"
     fixedIn: ["1.35.0"]
     behaviours: [TAINT-25, "EVICT-08[scheduled_*]", "EVICT-10[scheduled_*]"]
+    step: tolerating
     failsWith: the allocation holds no tolerations|should have stayed, but was evicted
 
   - id: kubernetes/kubernetes#141620
@@ -14,7 +15,9 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/141620
     component: kube-scheduler
     since: "1.33"
+    fixedIn: ["1.37.1"]
     behaviours: ["TAINT-29[no_selector_bars_nothing*]"]
+    step: no selector
     failsWith: the rule tainted a device
 
   - id: kubernetes/kubernetes#141620
@@ -24,6 +27,8 @@ issues:
     since: "1.33"
     fixedIn: ["1.35.0"]
     behaviours: ["TAINT-29[no_selector_evicts_nothing*]"]
+    step: no selector
+    invariant: evictions_are_due
     failsWith: should have stayed, but was evicted
 
   - id: kubernetes/kubernetes#134152
@@ -33,6 +38,7 @@ issues:
     since: "1.33"
     fixedIn: ["1.35.0"]
     behaviours: [EVICT-25]
+    step: eviction
     failsWith: for Pod pod-1 to be evicted
 
   - id: kubernetes/kubernetes#141290
@@ -40,7 +46,9 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/141290
     component: device-taint-eviction-controller
     since: "1.34"
+    fixedIn: ["1.37.2"]
     behaviours: [EVICT-26]
+    step: eviction
     failsWith: for Pod pod-1 to be evicted
 
   - id: toleration-without-effect-evicted
@@ -48,6 +56,8 @@ issues:
     component: device-taint-eviction-controller
     since: "1.33"
     behaviours: [EVICT-09]
+    step: tolerating
+    invariant: evictions_are_due
     failsWith: should have stayed, but was evicted
     foundByUs: true
 
@@ -56,6 +66,7 @@ issues:
     component: kube-scheduler
     since: "1.33"
     behaviours: [EVICT-22]
+    step: newcomer
     failsWith: should have stayed pending, but was scheduled
     foundByUs: true
 
@@ -64,6 +75,7 @@ issues:
     component: kube-apiserver
     since: "1.33"
     behaviours: [TAINT-15]
+    step: empty key
     failsWith: should have been rejected for tolerations.*, but was accepted
     foundByUs: true
 
@@ -72,15 +84,19 @@ issues:
     component: kube-apiserver
     since: "1.33"
     behaviours: [TAINT-16]
+    step: one too many
     failsWith: should have been rejected for tolerations, but was accepted
     foundByUs: true
 
   # `deletePodHandler` clears its event function after first use, but every pod shares that variable.
+  # 1.35.12 is the first release that was seen to pass.
   - id: only-first-eviction-has-event
     summary: only the first pod that is evicted after the controller has started gets an event
     component: device-taint-eviction-controller
     since: "1.33"
-    behaviours: [EVICT-05]
+    fixedIn: ["1.35.12"]
+    behaviours: ["EVICT-05[each_pod_gets_an_event]"]
+    step: later events
     failsWith: for an event DeviceTaintManagerEviction
     foundByUs: true
 
@@ -91,9 +107,33 @@ issues:
     component: device-taint-eviction-controller
     since: "1.33"
     fixedIn: ["1.35.0"]
-    behaviours: ["EVICT-15[*-rule]"]
-    failsWith: for an event DeviceTaintManagerEviction|should have stayed, but was evicted
+    behaviours: ["EVICT-15[the_old_deadline_passes-rule]"]
+    step: old deadline
+    failsWith: should have stayed, but was evicted
     foundByUs: true
+
+  - id: deleted-rule-still-evicts
+    summary: if a DeviceClass was added while a rule stood, deleting the rule gives no event of a cancellation
+    component: device-taint-eviction-controller
+    since: "1.33"
+    fixedIn: ["1.35.0"]
+    behaviours: ["EVICT-15[removing_the_taint_cancels-rule]"]
+    step: cancellation
+    failsWith: for an event DeviceTaintManagerEviction
+    foundByUs: true
+
+  # The tracker watches rules in v1beta2, but takes them for v1alpha3. From upstream's fix; not seen in a run.
+  - id: kubernetes/kubernetes#139651
+    summary: the scheduler panics when a slice changes while any DeviceTaintRule exists
+    link: https://github.com/kubernetes/kubernetes/pull/139651
+    component: kube-scheduler
+    gate: DRADeviceTaintRules
+    since: "1.36"
+    fixedIn: ["1.36.3"]
+    behaviours: ["TAINT-32[the_scheduler_survives_later_slices]"]
+    step: later slices
+    failsWith: 'kube-scheduler exited.*v1beta2\.DeviceTaintRule, not \*v1alpha3\.DeviceTaintRule'
+    crashes: [DeviceTaintRule]
 
   # The tracker's handlers for slices, classes and rules each merge a slice and store it, with no lock around the
   # two steps. One that read the rules too early can store last. The next change to the slice brings the taint back.
@@ -103,5 +143,6 @@ issues:
     since: "1.33"
     intermittent: true
     behaviours: [QUEUE-17]
+    step: first allocation
     failsWith: "assert \\['dev-0', 'dev-2'\\] == \\['dev-2'\\]"
     foundByUs: true
