@@ -45,13 +45,14 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 
 def _would_crash(item: pytest.Item, behaviour: Behaviour) -> str | None:
-    """On a cluster of its own, a test may crash what it likes."""
-    if item.config.option.dra_allow_crashes or item.get_closest_marker("disruptive"):
+    """The test that is there to show the crash does so on a cluster of its own."""
+    if item.config.option.dra_allow_crashes:
         return None
     components = shared_cluster(item.config).description.components
     names = {behaviour.id}.union(*(need.names() for need in behaviour.all_needs))
     for issue in choices(item.config).known_issues:
-        if issue.would_crash(names, components):
+        shows_it = item.get_closest_marker("disruptive") and issue.covers(behaviour.id, behaviour.case)
+        if issue.would_crash(names, components) and not shows_it:
             version = components[issue.component].version
             return f"it would crash {issue.component} {version} ({issue.id}); --allow-crashes runs it anyway"
     return None

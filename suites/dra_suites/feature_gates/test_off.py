@@ -97,7 +97,8 @@ def test_tolerations_are_dropped(scenario):
     claim = scenario.claim(gpu=count(1, tolerations=[toleration(NO_SCHEDULE)]))
 
     (request,) = claim.get("spec.devices.requests")
-    assert "tolerations" not in request["exactly"], "the tolerations were stored"
+    with scenario.step("stored claim"):
+        assert "tolerations" not in request["exactly"], "the tolerations were stored"
 
 
 @behaviour("GATE-12", needs=[PARTITIONS_OFF])

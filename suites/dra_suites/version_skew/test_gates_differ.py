@@ -1,6 +1,7 @@
 """A feature that is on in some components only."""
 
 import re
+import time
 
 from dra_conformance.testing import (
     AUDIT_LOG,
@@ -21,12 +22,14 @@ from dra_conformance.testing import (
     rejected,
     taint,
     timestamp,
+    where,
 )
 from dra_suites.reconfiguring import (
     PRIORITIZED_GATES,
     TAINT_GATES,
     assert_stayed,
     own_cluster,
+    turn_off,
     turn_on,
     warnings_about,
 )
@@ -83,19 +86,28 @@ def test_taints_off_in_the_scheduler(scenario):
 @own_cluster(Role.EVICTION, off=TAINT_GATES)
 def test_taints_off_in_the_eviction_controller(scenario):
     """NoExecute evicts nothing until the eviction controller has the gate on, and then it catches up."""
-    pool = scenario.publish(devices(1))
-    pod = scenario.pod(scenario.claim())
-    pod.wait_scheduled()
 
-    pool.set_taints("dev-0", taint(NO_EXECUTE, added=timestamp(-3600)))
-    scenario.settle()
-    scenario.cluster.stop(Role.EVICTION)
-    assert_stayed(pod)
+    def pod_on_a_tainted_device(pool_name):
+        pool = scenario.publish(devices(1, pool=pool_name))
+        pod = scenario.pod(scenario.claim(gpu=count(1, where(pool=pool_name))))
+        pod.wait_scheduled()
+        pool.set_taints("dev-0", taint(NO_EXECUTE, added=timestamp(-3600)))
+        return pod
 
+    first, began = pod_on_a_tainted_device("first"), time.time()
     turn_on(scenario, TAINT_GATES, Role.EVICTION)
-    scenario.cluster.start(Role.EVICTION)
+    time_to_act = first.wait_evicted() - began
+    assert time_to_act > 0, "it was evicted before the gate was on"
 
-    pod.wait_evicted()
+    # With the gate off no canary can be evicted, so it gets twice as long as it took to start and to evict.
+    turn_off(scenario, TAINT_GATES, Role.EVICTION)
+    second, began = pod_on_a_tainted_device("second"), time.time()
+    scenario.wait(
+        "the controller to have had its time",
+        lambda: time.time() > began + 2 * time_to_act,
+        within=3 * time_to_act + 1,
+    )
+    assert_stayed(second)
 
 
 @behaviour(
@@ -137,7 +149,8 @@ def test_taints_on_without_their_api(scenario):
 
     try:
         scenario.wait("the scheduler to name the missing API", names_the_api)
-        scenario.wait("the scheduler to exit or to schedule", lambda: pod.node, within=HANG_SECONDS)
+        with scenario.step("exit or schedule"):
+            scenario.wait("the scheduler to exit or to schedule", lambda: pod.node, within=HANG_SECONDS)
     except AssertionError as failure:
         if not str(failure).startswith(f"{scheduler} exited"):
             raise

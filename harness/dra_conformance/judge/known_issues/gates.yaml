@@ -7,6 +7,7 @@ issues:
     since: "1.33"
     fixedIn: ["1.35.0"]
     behaviours: ["GATE-07[tolerations_are_dropped]"]
+    step: stored claim
     failsWith: the tolerations were stored
 
   - id: scheduler-waits-for-unserved-rules
@@ -15,4 +16,5 @@ issues:
     component: kube-scheduler
     since: "1.33"
     behaviours: [SKEW-17]
+    step: exit or schedule
     failsWith: for the scheduler to exit or to schedule
