@@ -42,7 +42,8 @@ def test_all_takes_the_nodes_part_of_a_wider_pool(scenario):
         scenario.publish([device(name)], on=node, pool="rack", announced=2)
     claim = scenario.claim(gpu=every())
 
-    node = scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        node = scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == [on_node[node]]
 
@@ -55,7 +56,8 @@ def test_a_newer_generation_on_another_node_retires_the_older(scenario):
     newer = scenario.publish([device("new", model="new")], on=after, pool="moving", generation=2)
     pod = scenario.pod(scenario.claim(gpu=count(1, where(model="old"))))
 
-    pod.wait_unschedulable()
+    with scenario.step("refusal"):
+        pod.wait_unschedulable()
 
     newer.delete()
     assert pod.wait_scheduled() == before
@@ -67,7 +69,8 @@ def test_falls_back_when_all_devices_would_break_a_constraint(scenario):
     scenario.publish([device("left", numa=0), device("right", numa=1)])
     claim = scenario.claim(gpu=first_available(all=every(), one=count(1)), constraints=[matching("numa")])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("fallback"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_requests() == ["gpu/one"]
 
@@ -81,7 +84,8 @@ def test_admin_access_to_two_devices_gets_two(scenario):
 
     scenario.pod(claim).wait_scheduled()
 
-    assert sorted(claim.allocated_devices()) == ["dev-0", "dev-1"], "one device stands in for two"
+    with scenario.step("devices"):
+        assert sorted(claim.allocated_devices()) == ["dev-0", "dev-1"], "one device stands in for two"
 
 
 @behaviour("ALLOC-34", needs=[ADMIN_ACCESS, PARTITIONABLE_DEVICES])
@@ -92,7 +96,8 @@ def test_admin_access_needs_no_free_counters(scenario):
     hold(scenario, count(1))
     claim = scenario.claim(gpu=count(1, admin=True))
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("admin pod"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["part"]
 
@@ -106,7 +111,8 @@ def test_a_device_that_is_passed_over_draws_no_counters(scenario, obstacle):
     scenario.publish(partitions, counters=ONE_SLOT)
     claim = scenario.claim(constraints=[matching("numa")] if obstacle == "constraint" else [])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["fit"]
 
@@ -119,7 +125,8 @@ def test_distinct_attribute_tells_devices_apart_by_value(scenario):
 
     scenario.pod(claim).wait_scheduled()
 
-    assert "right" in claim.allocated_devices(), "both devices have one value"
+    with scenario.step("devices"):
+        assert "right" in claim.allocated_devices(), "both devices have one value"
 
 
 @behaviour("ALLOC-37", needs=[CONSUMABLE_CAPACITY, PARTITIONABLE_DEVICES])
@@ -128,7 +135,8 @@ def test_a_shared_partition_draws_its_counters_once(scenario):
     scenario.publish([device("part", consumes=ONE_SLOT, fields=SHAREABLE)], counters=ONE_SLOT)
     claim = scenario.claim(first=count(1), second=count(1))
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["part", "part"]
 
@@ -141,7 +149,8 @@ def test_a_shared_partition_keeps_its_counters(scenario):
     holder = hold(scenario, count(1, where(model="shared")))
     pod = scenario.pod(scenario.claim(gpu=count(1, where(model="whole"))))
 
-    pod.wait_unschedulable()
+    with scenario.step("refusal"):
+        pod.wait_unschedulable()
 
     holder.delete()
     pod.wait_scheduled()
@@ -155,7 +164,8 @@ def test_a_capacity_has_one_name_with_or_without_the_domain(scenario, qualified_
     scenario.publish([device("big", capacity={names["slice"]: "8Gi"})])
     claim = scenario.claim(gpu=count(1, capacity={names["request"]: "4Gi"}))
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["big"]
 
@@ -171,7 +181,8 @@ def test_all_waits_for_a_shareable_device_that_is_full(scenario):
     claim = scenario.claim(gpu=every(capacity={"memory": "1Gi"}))
     pod = scenario.pod(claim)
 
-    pod.wait_unschedulable()
+    with scenario.step("refusal"):
+        pod.wait_unschedulable()
 
     holder.delete()
     pod.wait_scheduled()
@@ -186,6 +197,7 @@ def test_admin_access_needs_no_free_capacity(scenario):
     hold(scenario, count(1))
     claim = scenario.claim(gpu=count(1, admin=True))
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("admin pod"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["full"]

@@ -55,14 +55,22 @@ def test_without_a_limit_a_search_runs_to_its_end(scenario):
     assert pod.wait_scheduled() == large
 
 
+def assert_falls_back_promptly(scenario, size):
+    scenario.publish(devices(size, size=size))
+    these = where(size=size)
+    claim = scenario.claim(gpu=first_available(many=count(size + 1, these), one=count(1, these)))
+
+    scenario.pod(claim).wait_scheduled(within=5)
+
+    assert claim.allocated_requests() == ["gpu/one"]
+
+
 @behaviour("ALLOC-17", needs=[PRIORITIZED_LIST])
 @pytest.mark.disruptive(kubelets=())
-def test_one_too_many_falls_back_promptly(scenario):
+@pytest.mark.parametrize("size", [pytest.param(11, marks=pytest.mark.slow), 31], ids="{}_devices".format)
+def test_one_too_many_falls_back_promptly(scenario, size):
     """A list that asks for one device more than the node has, else for one, gets that one promptly."""
-    for size in (3, 11, 31):
-        scenario.publish(devices(size, size=size))
-        claim = scenario.claim(gpu=first_available(many=count(size + 1, where(size=size)), one=count(1)))
+    assert_falls_back_promptly(scenario, 3)  # Shows that a stall below is due to the size.
 
-        scenario.pod(claim).wait_scheduled(within=5)
-
-        assert claim.allocated_requests() == ["gpu/one"]
+    with scenario.step("large node"):
+        assert_falls_back_promptly(scenario, size)

@@ -72,7 +72,8 @@ def test_a_burst_of_claims_gets_every_device_once(scenario, nodes, each):
     results = [result for claim in claims for result in dig(claim, "status.allocation.devices.results", ())]
     held = [(each["pool"], each["device"]) for each in results if each["driver"] == scenario.driver]
     assert len(held) == len(gated)
-    assert len(set(held)) == len(held), "a device was handed out twice"
+    with scenario.step("devices"):
+        assert len(set(held)) == len(held), "a device was handed out twice"
 
 
 @behaviour("ALLOC-09")
@@ -99,7 +100,8 @@ def test_all_needs_at_least_one_device(scenario, published):
     pool = scenario.publish(devices(published, model="old"))
     pod = scenario.pod(scenario.claim(gpu=every(where(model="new"))))
 
-    pod.wait_unschedulable()
+    with scenario.step("refusal"):
+        pod.wait_unschedulable()
 
     pool.set_devices(devices(1, model="new"))
     pod.wait_scheduled()

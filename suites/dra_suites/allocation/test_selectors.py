@@ -72,7 +72,8 @@ def test_string_functions_fit_the_cost_limit(scenario, call):
     """A selector may call string functions on an attribute."""
     scenario.publish(catalogue(""))
 
-    assert picked_by(scenario, f'device.attributes["{scenario.driver}"].model.{call}') == ["medium"]
+    with scenario.step("selector"):
+        assert picked_by(scenario, f'device.attributes["{scenario.driver}"].model.{call}') == ["medium"]
 
 
 @behaviour("ALLOC-12")

@@ -63,7 +63,8 @@ def test_quota_usage_follows_the_claims(scenario):
     wait_usage(limit_claims(scenario, 2), 1)
 
     claim.delete()
-    wait_usage(quota, 0)
+    with scenario.step("after the deletion"):
+        wait_usage(quota, 0)
 
 
 def successes(scenario, admin_access):

@@ -60,7 +60,8 @@ def test_a_finished_pod_is_not_reserved_again(scenario):
         scenario.wait(
             f"{canary!r} to be reserved", lambda c=canary: c.name in consumers(claim.changes()[-1].state)
         )
-    assert reserved_over_time() == [False, True, False], "the finished pod was reserved again"
+    with scenario.step("reservations"):
+        assert reserved_over_time() == [False, True, False], "the finished pod was reserved again"
 
 
 @behaviour("CLAIM-09", needs=[DRIVER])
@@ -157,6 +158,7 @@ def test_the_controller_catches_up_after_a_restart(scenario):
     scenario.cluster.start(Role.CONTROLLERS)
     scenario.pod(template, settle=False).claim()  # Shows that the controller is at work again.
 
-    deleted.wait_gone(within=2 * timeouts.REFUSAL)
+    with scenario.step("catching up"):
+        deleted.wait_gone(within=2 * timeouts.REFUSAL)
     kept.wait_deallocated()
     generated.wait_gone()

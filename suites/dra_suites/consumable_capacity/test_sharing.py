@@ -40,7 +40,8 @@ def test_a_plain_request_spans_two_slices(scenario):
     scenario.publish(devices(1, "first"), devices(1, "second"))
     claim = scenario.claim(gpu=count(2))
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["first-0", "second-0"]
 
@@ -53,7 +54,8 @@ def test_moves_on_to_the_next_shareable_device(scenario, taken):
     first, second = asking(scenario, taken), asking(scenario, "4Gi")
 
     scenario.pod(first).wait_scheduled()
-    scenario.pod(second).wait_scheduled()
+    with scenario.step("second pod"):
+        scenario.pod(second).wait_scheduled()
 
     assert sorted(first.allocated_devices() + second.allocated_devices()) == ["a", "b"]
 

@@ -99,7 +99,8 @@ def test_the_claim_goes_when_the_pod_ends(scenario, exit_code, phase):
 
     assert pod.get(CLAIM_STATUS)
     scenario.wait("the claim of a later pod to go", lambda: witness.uid not in owners())
-    scenario.wait("the scheduler's claim to go", lambda: pod.uid not in owners(), within=timeouts.REFUSAL)
+    with scenario.step("clean-up"):
+        scenario.wait("the scheduler's claim to go", lambda: pod.uid not in owners(), within=timeouts.REFUSAL)
 
 
 @behaviour("EXT-06", needs=[EXTENDED_RESOURCES])

@@ -196,7 +196,8 @@ def test_all_with_one_taken_gives_way(scenario, taken, free):
     scenario.pod(scenario.claim(gpu=count(1, where(index=taken)))).wait_scheduled()
     claim = scenario.claim(gpu=first_available(all=every(), one=count(1)))
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("fallback"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_requests() == ["gpu/one"]
     assert claim.allocated_devices() == [f"dev-{free}"]
@@ -213,9 +214,10 @@ def test_a_later_all_uses_its_own_selectors(scenario, first):
     scenario.publish(devices(2, "old", model="old") + devices(1, "other", model="other"))
     claim = scenario.claim(gpu=first_available(first=first, old=every(OLD)))
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("fallback"):
+        scenario.pod(claim).wait_scheduled()
 
-    assert claim.allocated_devices() == ["old-0", "old-1"]
+        assert claim.allocated_devices() == ["old-0", "old-1"]
 
 
 @behaviour("PRIO-19", needs=[PRIORITIZED_LIST])

@@ -84,7 +84,8 @@ def test_class_config_covers_only_its_own_requests(scenario, listed):
     scenario.pod(claim).wait_scheduled()
 
     covered = [parameters_for(claim, request) for request in claim.allocated_requests()]
-    assert covered == [[{"class": "new"}], [{"class": "old"}]], "a class's config covers other requests"
+    with scenario.step("config"):
+        assert covered == [[{"class": "new"}], [{"class": "old"}]], "a class's config covers other requests"
 
 
 @behaviour("PRIO-10", needs=[PRIORITIZED_LIST, DRIVER])

@@ -84,7 +84,8 @@ def test_mixes_allocated_and_unallocated_claims(scenario):
     scenario.pod(shared).wait_scheduled()
     own = scenario.claim(gpu=ranked("gpu", 2))
 
-    scenario.pod(shared, own).wait_scheduled()
+    with scenario.step("second pod"):
+        scenario.pod(shared, own).wait_scheduled()
 
     assert own.allocated_requests() == ["gpu/rank-1"]
     assert len(shared.consumers()) == 2

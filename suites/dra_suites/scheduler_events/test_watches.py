@@ -84,4 +84,5 @@ def test_a_restarted_scheduler_first_reads_rules_and_allocations(scenario):
     for pod in pods:
         pod.wait("to get a verdict", lambda obj: condition(obj, "PodScheduled"))
     scenario.wait("a pod to be scheduled", lambda: any(pod.node for pod in pods))
-    assert [device for claim in claims for device in claim.allocated_devices()] == ["dev-2"]
+    with scenario.step("first allocation"):
+        assert [device for claim in claims for device in claim.allocated_devices()] == ["dev-2"]

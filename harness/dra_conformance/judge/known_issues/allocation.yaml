@@ -7,6 +7,7 @@ issues:
     since: "1.32"
     fixedIn: ["1.33.6", "1.34.2"]
     behaviours: ["PRIO-09[class_config_covers_only_its_own_requests*]"]
+    step: config
     failsWith: a class's config covers other requests
 
   - id: kubernetes/kubernetes#131660
@@ -16,6 +17,7 @@ issues:
     since: "1.33"
     fixedIn: ["1.34.0"]
     behaviours: ["PRIO-16[*last_taken]"]
+    step: fallback
     failsWith: cannot allocate all claims
 
   - id: kubernetes/kubernetes#137347
@@ -25,6 +27,7 @@ issues:
     since: "1.33"
     fixedIn: ["1.36.0"]
     behaviours: [PRIO-17]
+    step: fallback
     failsWith: cannot allocate all claims|assert \['old-0'\] ==
 
   - id: kubernetes/kubernetes#131730
@@ -32,8 +35,19 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/131730
     component: kube-scheduler
     since: "1.33"
-    behaviours: [ALLOC-17]
-    failsWith: "Pod pod-[23] to be scheduled; last seen: (waiting for the scheduler|.*timed out)"
+    fixedIn: ["1.36.0"]
+    behaviours: ["ALLOC-17[*11_devices]"]
+    step: large node
+    failsWith: "to be scheduled; last seen: (waiting for the scheduler|.*timed out)"
+
+  - id: kubernetes/kubernetes#131730
+    summary: asking for one device too many makes the search try every subset of the devices, or worse
+    link: https://github.com/kubernetes/kubernetes/issues/131730
+    component: kube-scheduler
+    since: "1.33"
+    behaviours: ["ALLOC-17[*31_devices]"]
+    step: large node
+    failsWith: "to be scheduled; last seen: (waiting for the scheduler|.*timed out)"
 
   - id: kubernetes/kubernetes#129560
     summary: a request for all devices succeeds with none
@@ -42,6 +56,7 @@ issues:
     since: "1.32"
     fixedIn: ["1.33.0"]
     behaviours: ["ALLOC-09[all_needs_at_least_one_device*]"]
+    step: refusal
     failsWith: should have stayed pending
 
   - id: kubernetes/kubernetes#129661
@@ -51,16 +66,31 @@ issues:
     since: "1.32"
     fixedIn: ["1.32.3"]
     behaviours: ["ALLOC-18[*matches]", "ALLOC-18[*contains]"]
+    step: selector
     failsWith: too complex
 
+  # The allocator looks for the n-th device of a request at the n-th place of that device's slice.
   - id: kubernetes/kubernetes#133705
-    summary: with consumable capacity on, the search stops at a full device, or panics in a second slice
+    summary: with consumable capacity on, the scheduler panics when a request gets more devices than one of their slices holds
+    link: https://github.com/kubernetes/kubernetes/issues/133705
+    component: kube-scheduler
+    gate: DRAConsumableCapacity
+    since: "1.34"
+    fixedIn: ["1.35.0"]
+    behaviours: [CAP-03]
+    step: scheduling
+    failsWith: "kube-scheduler exited.*panic: runtime error: index out of range"
+    crashes: [ALLOC-09, ALLOC-20]
+
+  - id: kubernetes/kubernetes#133705
+    summary: the search stops at a shareable device that is too full
     link: https://github.com/kubernetes/kubernetes/issues/133705
     component: kube-scheduler
     since: "1.34"
     fixedIn: ["1.35.0"]
-    behaviours: [CAP-03, CAP-04]
-    failsWith: cannot allocate all claims|kube-scheduler exited
+    behaviours: [CAP-04]
+    step: second pod
+    failsWith: cannot allocate all claims
 
   - id: kubernetes/kubernetes#134311
     summary: the claim behind an extended resource stays when its pod has ended
@@ -69,6 +99,7 @@ issues:
     since: "1.34"
     fixedIn: ["1.35.0"]
     behaviours: [EXT-05]
+    step: clean-up
     failsWith: for the scheduler's claim to go
 
   - id: kubernetes/kubernetes#136269
@@ -79,4 +110,6 @@ issues:
     fixedIn: ["1.32.12", "1.33.8", "1.34.4", "1.35.1"]
     intermittent: true
     behaviours: [ALLOC-03]
+    step: devices
+    invariant: no_device_is_held_twice
     failsWith: handed out twice

@@ -4,6 +4,7 @@ issues:
     summary: After a restart, the controller does not release claims whose pods went while it was down
     component: kube-controller-manager
     behaviours: [CLAIM-18]
+    step: catching up
     failsWith: for ResourceClaim deleted to be gone
     since: "1.32"
     fixedIn: [1.34.0]
@@ -12,6 +13,7 @@ issues:
     summary: The controller reserves a shared claim again for a pod that has finished, and removes it again, without end
     component: kube-controller-manager
     behaviours: [CLAIM-19]
+    step: reservations
     failsWith: the finished pod was reserved again
     since: "1.32"
     link: https://github.com/kubernetes/kubernetes/issues/141274
@@ -24,4 +26,5 @@ issues:
     intermittent: true
     foundByUs: true
     behaviours: [CLAIM-16]
+    step: after the deletion
     failsWith: "to count 0 claims; last seen: .*'used': .*'1'"

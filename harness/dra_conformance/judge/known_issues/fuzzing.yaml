@@ -5,6 +5,7 @@ issues:
   summary: A pool whose slices lie on several nodes is taken for incomplete, so a request for All fails
   component: kube-scheduler
   behaviours: [ALLOC-30]
+  step: scheduling
   failsWith: is currently being updated
   since: "1.32"
   fixedIn: [1.35.0]
@@ -14,6 +15,7 @@ issues:
   summary: An outdated slice is still allocated from if the pool's newer generation is on another node
   component: kube-scheduler
   behaviours: [ALLOC-31]
+  step: refusal
   failsWith: should have stayed pending, but was scheduled
   since: "1.32"
   fixedIn: [1.35.0]
@@ -23,6 +25,7 @@ issues:
   summary: A request for All that breaks a constraint ends the attempt, instead of the next alternative or node being tried
   component: kube-scheduler
   behaviours: [ALLOC-32]
+  step: fallback
   failsWith: constraint would not be satisfied
   since: "1.32"
   foundByUs: true
@@ -30,6 +33,7 @@ issues:
   summary: An admin-access request for several devices gets the same device several times
   component: kube-scheduler
   behaviours: [ALLOC-33]
+  step: devices
   failsWith: one device stands in for two
   since: "1.32"
   fixedIn: [1.34.0]
@@ -39,6 +43,7 @@ issues:
   summary: Admin access to a partition in use is refused, because it is charged the partition's counters again
   component: kube-scheduler
   behaviours: [ALLOC-34]
+  step: admin pod
   failsWith: cannot allocate all claims
   since: "1.33"
   link: https://github.com/kubernetes/kubernetes/issues/140729
@@ -47,6 +52,7 @@ issues:
   summary: A device that is passed over for a taint or a constraint keeps its counters for the rest of the search
   component: kube-scheduler
   behaviours: [ALLOC-35]
+  step: scheduling
   failsWith: cannot allocate all claims
   since: "1.34"
   link: https://github.com/kubernetes/kubernetes/issues/140436
@@ -55,6 +61,7 @@ issues:
   summary: distinctAttribute compares pointers, so two devices with one value count as distinct
   component: kube-scheduler
   behaviours: [ALLOC-36]
+  step: devices
   failsWith: both devices have one value
   since: "1.34"
   fixedIn: [1.35.0]
@@ -64,6 +71,7 @@ issues:
   summary: A shareable device is charged its counters once for each share
   component: kube-scheduler
   behaviours: [ALLOC-37]
+  step: scheduling
   failsWith: cannot allocate all claims
   since: "1.34"
   fixedIn: [1.35.0]
@@ -73,6 +81,8 @@ issues:
   summary: The counters of an allocated shareable device are taken for free, so overlapping partitions are handed out
   component: kube-scheduler
   behaviours: [ALLOC-38]
+  step: refusal
+  invariant: nothing_is_overdrawn
   failsWith: should have stayed pending, but was scheduled
   since: "1.34"
   fixedIn: [1.37.0]
@@ -82,6 +92,7 @@ issues:
   summary: A capacity request matches only if it spells the name as the slice does, with or without the driver's domain
   component: kube-scheduler
   behaviours: [ALLOC-39]
+  step: scheduling
   failsWith: cannot allocate all claims
   since: "1.34"
   link: https://github.com/kubernetes/kubernetes/issues/140650
@@ -90,6 +101,7 @@ issues:
   summary: A request for All leaves out a shareable device that is full, where it should fail
   component: kube-scheduler
   behaviours: [ALLOC-40]
+  step: refusal
   failsWith: should have stayed pending, but was scheduled
   since: "1.34"
   foundByUs: true
@@ -97,6 +109,7 @@ issues:
   summary: Admin access to a shareable device is refused once ordinary claims have used up its capacity
   component: kube-scheduler
   behaviours: [ALLOC-41]
+  step: admin pod
   failsWith: cannot allocate all claims
   since: "1.34"
   foundByUs: true
