@@ -5,7 +5,7 @@ issues:
     link: https://github.com/kubernetes/kubernetes/issues/134793
     component: kube-scheduler
     since: "1.32"
-    fixedIn: ["1.33.6", "1.34.2"]
+    fixedIn: ["1.32.10", "1.33.6", "1.34.2"]
     behaviours: ["PRIO-09[class_config_covers_only_its_own_requests*]"]
     step: config
     failsWith: a class's config covers other requests
@@ -48,6 +48,16 @@ issues:
     behaviours: ["ALLOC-17[*31_devices]"]
     step: large node
     failsWith: "to be scheduled; last seen: (waiting for the scheduler|.*timed out)"
+
+  - id: kubernetes/kubernetes#139017
+    summary: scoring fails for a pod that has both allocated and unallocated claims
+    link: https://github.com/kubernetes/kubernetes/pull/139017
+    component: kube-scheduler
+    since: "1.35"
+    fixedIn: ["1.35.6", "1.36.2"]
+    behaviours: [PRIO-34]
+    step: second pod
+    failsWith: number of allocations \d+ is smaller than number of claim
 
   - id: kubernetes/kubernetes#129560
     summary: a request for all devices succeeds with none

@@ -11,6 +11,7 @@ issues:
   fixedIn: [1.35.0]
   link: https://github.com/kubernetes/kubernetes/pull/134466
   foundByUs: true
+# That change was a partial fix: other nodes' slices are looked at only if the node's own look incomplete.
 - id: kubernetes/kubernetes#135056
   summary: An outdated slice is still allocated from if the pool's newer generation is on another node
   component: kube-scheduler
@@ -18,7 +19,6 @@ issues:
   step: refusal
   failsWith: should have stayed pending, but was scheduled
   since: "1.32"
-  fixedIn: [1.35.0]
   link: https://github.com/kubernetes/kubernetes/pull/135056
   foundByUs: true
 - id: all-mode-constraint-aborts
@@ -55,6 +55,7 @@ issues:
   step: scheduling
   failsWith: cannot allocate all claims
   since: "1.34"
+  fixedIn: [1.36.3]
   link: https://github.com/kubernetes/kubernetes/issues/140436
   foundByUs: true
 - id: kubernetes/kubernetes#135022
@@ -85,7 +86,7 @@ issues:
   invariant: nothing_is_overdrawn
   failsWith: should have stayed pending, but was scheduled
   since: "1.34"
-  fixedIn: [1.37.0]
+  fixedIn: [1.36.2]
   link: https://github.com/kubernetes/kubernetes/issues/139034
   foundByUs: true
 - id: kubernetes/kubernetes#140650
@@ -104,6 +105,8 @@ issues:
   step: refusal
   failsWith: should have stayed pending, but was scheduled
   since: "1.34"
+  fixedIn: [1.37.3]  # The first on which it was seen to pass. Earlier patches may have the fix too.
+  link: https://github.com/kubernetes/kubernetes/pull/140769
   foundByUs: true
 - id: admin-access-needs-free-capacity
   summary: Admin access to a shareable device is refused once ordinary claims have used up its capacity
