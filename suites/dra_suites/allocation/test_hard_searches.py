@@ -34,7 +34,7 @@ def test_a_long_search_is_cut_off(scenario):
     pool = scenario.publish(devices(24))
     pod = scenario.pod(scenario.claim(**hopeless(24)))
 
-    pod.wait_unschedulable("timed out")
+    pod.wait_unschedulable("timed out", error=True)
 
     pool.set_devices(devices(25))
     pod.wait_scheduled()

@@ -49,7 +49,7 @@ def test_all_waits_for_the_whole_pool(scenario):
     claim = scenario.claim(gpu=every())
     pod = scenario.pod(claim)
 
-    pod.wait_unschedulable()
+    pod.wait_unschedulable(error=True)  # kube-scheduler calls an incomplete pool an error.
 
     scenario.publish(devices(1, "second"), pool="pool", announced=3)
     scenario.publish([], pool="pool", announced=3)

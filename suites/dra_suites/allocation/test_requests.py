@@ -159,7 +159,7 @@ def test_devices_are_free_again_after_a_failed_binding(scenario):
     claim = scenario.claim()
     unlucky = scenario.pod(claim, name="unlucky")
 
-    unlucky.wait_unschedulable("on purpose")
+    unlucky.wait_unschedulable("on purpose", error=True)
     claim.wait("to lose its reservation", lambda obj: not dig(obj, "status.reservedFor"))
 
     claim.delete()

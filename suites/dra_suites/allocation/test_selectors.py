@@ -101,7 +101,7 @@ def test_a_failing_selector_stops_the_allocation(scenario):
     lacking = scenario.publish(devices(1), on=bad)
     pod = scenario.pod(scenario.claim(gpu=count(1, f"{ATTRIBUTES}.healthy")))
 
-    pod.wait_unschedulable("healthy")
+    pod.wait_unschedulable("healthy", error=True)
 
     lacking.set_devices(devices(1, healthy=False))
     assert pod.wait_scheduled() == good

@@ -133,7 +133,7 @@ def test_a_full_claim_takes_a_pod_when_another_leaves(scenario):
         sharing[-1].wait_scheduled()
 
     one_more = scenario.pod(claim)
-    one_more.wait_unschedulable()
+    one_more.wait_unschedulable(error=True)  # The API server may be the one to refuse the reservation.
 
     sharing.pop().delete()
     one_more.wait_scheduled()
