@@ -36,7 +36,7 @@ def test_a_long_search_is_cut_off(scenario):
 
     pod.wait_unschedulable("timed out", error=True)
 
-    pool.set_devices(devices(25))
+    pool.replace_slice(devices(25))
     pod.wait_scheduled()
 
 

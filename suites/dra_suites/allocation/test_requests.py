@@ -103,7 +103,7 @@ def test_all_needs_at_least_one_device(scenario, published):
     with scenario.step("refusal"):
         pod.wait_unschedulable()
 
-    pool.set_devices(devices(1, model="new"))
+    pool.replace_slice(devices(1, model="new"))
     pod.wait_scheduled()
 
 

@@ -67,7 +67,7 @@ def test_stays_pending_when_no_alternative_fits(scenario):
     pod.wait_unschedulable()
     assert claim.allocation() is None
 
-    pool.set_devices(devices(2))
+    pool.replace_slice(devices(2))
     pod.wait_scheduled()
     assert claim.allocated_requests() == ["gpu/two", "gpu/two"]
 
