@@ -51,6 +51,7 @@ def without_blanks(value):
 
 
 @api_behaviour("API-14", needs=[TWO_VERSIONS])
+@pytest.mark.self_check
 @pytest.mark.parametrize(
     "kind", [kinds.CLAIM, kinds.TEMPLATE, kinds.CLASS, kinds.SLICE], ids=lambda kind: kind.name
 )

@@ -17,6 +17,8 @@ from dra_conformance.testing import (
     taint,
 )
 
+pytestmark = pytest.mark.self_check
+
 V1_NOT_SERVED = Need(
     "v1 not served",
     lambda cluster: "resource.k8s.io/v1 is served" if cluster.client.serves(kinds.SLICE, "v1") else None,
