@@ -29,6 +29,16 @@ def wait_usage(quota, number):
     )
 
 
+def settle_quotas(scenario):
+    """Until the controller has the one claim in its cache. It does not count again when one gets there."""
+
+    def canary_counts_it():
+        canary = limit_claims(scenario, 2)
+        return canary.wait("to have a usage", lambda obj: dig(obj, "status.used", {}).get(CLAIMS)) == "1"
+
+    scenario.wait("the quota controller to see the claim", canary_counts_it)
+
+
 def refusal(scenario):
     """What admission says about one more claim. It learns of a quota some time after we do."""
     try:
@@ -42,6 +52,7 @@ def refusal(scenario):
 def test_a_quota_counts_and_refuses_claims(scenario):
     """A quota of one claim counts a claim that is older than itself, and refuses a second."""
     scenario.claim()
+    settle_quotas(scenario)
 
     wait_usage(limit_claims(scenario, 1), 1)
 
@@ -59,8 +70,8 @@ def test_quota_usage_follows_the_claims(scenario):
 
     claim = scenario.claim()
     wait_usage(quota, 1)
-    # A canary: a controller that has not yet seen the rise finds nothing to correct after the deletion.
-    wait_usage(limit_claims(scenario, 2), 1)
+    # A controller that has not yet seen the rise finds nothing to correct after the deletion.
+    settle_quotas(scenario)
 
     claim.delete()
     with scenario.step("after the deletion"):
