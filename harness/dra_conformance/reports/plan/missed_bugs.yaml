@@ -16,3 +16,18 @@ bugs:
     reason: >-
       No test can force that order. Runs have hit it by chance, and the cause is read from the source. Tests avoid
       it, by giving a slice that grows a new name or by running alone.
+  - id: allocation-without-timestamp-is-not-reserved
+    summary: >-
+      With DRADeviceBindingConditions on, kube-scheduler 1.34 cannot reserve a claim whose allocation has no
+      `allocationTimestamp`. It adds one, but an allocation may not change.
+    reason: No test leaves the field out. Where a test writes an allocation itself, the harness sets it.
+  - id: quota-misses-what-its-cache-lacks
+    summary: >-
+      The quota controller works from caches. If a claim is deleted before it has seen the usage rise, or a quota is
+      created before it has seen a claim, the usage stays wrong until its next resync.
+    reason: No test can force that order. CLAIM-15 and CLAIM-16 avoid it with a canary quota.
+  - id: claim-controller-backs-off-for-minutes
+    summary: >-
+      When many bound pods share claims that are being reserved at the same time, the claim controller loses so many
+      conflicts that it puts off its retries for minutes.
+    reason: It takes hundreds of pods and would hold up later tests. EVICT-27 avoids it by binding its pods last.
