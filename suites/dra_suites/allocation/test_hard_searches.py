@@ -1,14 +1,18 @@
 """Searches that can run long. They may hold up the scheduler, so each has a cluster of its own."""
 
+import time
+
 import pytest
 
 from dra_conformance.testing import (
+    ATTRIBUTES,
     PRIORITIZED_LIST,
     UPSTREAM,
     Role,
     Scheduling,
     behaviour,
     count,
+    device,
     devices,
     first_available,
     gate,
@@ -16,6 +20,10 @@ from dra_conformance.testing import (
 )
 
 TIME_LIMIT = gate("DRASchedulerFilterTimeout", Role.SCHEDULER)
+DEFAULT_LIMIT = 10
+TWENTY = list(range(20))
+COSTLY = f"{TWENTY}.all(a, {TWENTY}.all(b, {TWENTY}.all(c, a + b + c + {ATTRIBUTES}.index >= 0)))"
+"""True of every device, after 8,000 steps."""
 
 
 def with_filter_timeout(seconds):
@@ -44,15 +52,26 @@ def test_a_long_search_is_cut_off(scenario):
 @pytest.mark.slow
 @with_filter_timeout(0)
 def test_without_a_limit_a_search_runs_to_its_end(scenario):
-    """With filterTimeout 0 a hopeless search ends with a plain refusal, and the pod goes where it fits."""
-    small, large = scenario.nodes(2)
-    scenario.publish(devices(8), on=small)
-    pod = scenario.pod(scenario.claim(**hopeless(8)))
+    """With filterTimeout 0 a hopeless search outlasts the default limit, and ends with a plain refusal."""
+    # Schedulers and machines differ widely in speed, so the search grows until it is long enough.
+    for size in (2**power for power in range(12)):
+        offered = [device(f"dev-{n}", index=n, fits=False) for n in range(size)]
+        pool = scenario.publish(*(offered[n : n + 128] for n in range(0, size, 128)))
+        pod = scenario.pod(scenario.claim(gpu=count(1, *[COSTLY] * 31, where(fits=True))))
+        start = time.monotonic()
 
-    assert "timed out" not in pod.wait_unschedulable()
+        assert "timed out" not in pod.wait_unschedulable(within=6 * DEFAULT_LIMIT)
 
-    scenario.publish(devices(9), on=large)
-    assert pod.wait_scheduled() == large
+        if time.monotonic() - start > 1.2 * DEFAULT_LIMIT:
+            break
+        pod.delete()
+        pool.delete()
+    else:
+        pytest.skip("no search outlasted the default limit")
+
+    pool.delete()
+    scenario.publish(devices(1, index=0, fits=True))
+    pod.wait_scheduled(within=6 * DEFAULT_LIMIT)
 
 
 def assert_falls_back_promptly(scenario, size):
