@@ -72,7 +72,7 @@ def hunt(faults):
     survivors = []
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as resources:
         copy_source(Path(name))
-        os.environ["PYTHONPATH"] = name
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [name, os.environ.get("PYTHONPATH")]))
         shared = None
         for fault in faults:
             shares = fault.cluster == ("all-on", "reference", "1.34") and fault.file.startswith(
@@ -97,10 +97,14 @@ def hunt(faults):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.mutants", description=__doc__)
-    parser.add_argument("words", nargs="*", help="only the faults whose name or file holds one of these")
+    parser.add_argument(
+        "words", nargs="*", help="only the faults whose name, file or group holds one of these"
+    )
     parser.add_argument("--jobs", type=int, default=3, help="faults at once (default: 3)")
     args = parser.parse_args()
-    faults = [f for f in load_faults() if any(word in f"{f.name} {f.file}" for word in args.words or [""])]
+    faults = [
+        f for f in load_faults() if any(word in f"{f.name} {f.file} {f.group}" for word in args.words or [""])
+    ]
     if not faults:
         parser.error("no fault matches; they are in tests/mutants/faults")
     hold_without_faults(faults)

@@ -23,6 +23,8 @@ class PlantedFault(msgspec.Struct, frozen=True):
     target: str = "reference"
     """`upstream` for a fault in a test's own set-up, which its known issue must not excuse."""
     kubernetes: str = "1.34"
+    group: str = ""
+    """The name of its file in faults/."""
 
     @property
     def cluster(self):
@@ -36,7 +38,11 @@ class PlantedFault(msgspec.Struct, frozen=True):
 
 def load_faults():
     files = sorted((Path(__file__).parent / "faults").glob("*.yaml"))
-    return [fault for path in files for fault in load_config(path, list[PlantedFault])]
+    return [
+        msgspec.structs.replace(fault, group=path.stem)
+        for path in files
+        for fault in load_config(path, list[PlantedFault])
+    ]
 
 
 def copy_source(folder):
