@@ -104,7 +104,7 @@ def results(tmp_path_factory):
         ("ACME-05", "known-issue", "acme#1", 1),
         ("ACME-06", "failed", "is held by canary-1 and canary-2", 1),
         ("ACME-07", "known-issue", "passed on try 2", 2),
-        ("ACME-08", "failed", "none of 3 tries passed", 3),
+        ("ACME-08", "failed", "none of 5 tries passed", 5),
         ("ACME-09", "failed", "422 Invalid", 1),
         ("ACME-10", "failed", "last seen: SchedulerError", 1),
         ("ACME-11", "skipped", "it would crash kube-scheduler 1.34.3 (acme#1); --allow-crashes", 1),

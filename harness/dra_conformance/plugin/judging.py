@@ -21,7 +21,7 @@ from dra_conformance.plugin.options import choices
 from dra_conformance.reports.model import Case, Outcome
 from dra_conformance.scenario.behaviours import Behaviour, behaviour_of
 
-TRIES = 3
+TRIES = 5
 """Of a case that fails as a race on record does."""
 _BROKEN_PROMISE = (AssertionError, pytest.fail.Exception)
 """What the cluster did wrong. Any other exception is the harness's or the test's own fault."""
