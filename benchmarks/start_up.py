@@ -18,7 +18,9 @@ def main() -> int:
     """Exits with 1 if the goal is missed, and with 2 if a cluster does not start."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.start_up", description=__doc__)
     parser.add_argument("--node-image", help="as for `dra-conformance run`")
-    node_image, flavor = parser.parse_args().node_image, flavors.load("all-on")
+    parser.add_argument("--kubernetes", help="the release, which the image must hold (default: 1.34)")
+    args = parser.parse_args()
+    node_image, flavor = args.node_image, flavors.at_version(flavors.load("all-on"), args.kubernetes)
     contenders = {
         "kind": functools.partial(_time_to_ready, Setup(flavor, "kind", node_image=node_image)),
         "local": functools.partial(_time_to_ready, Setup(flavor, "local")),

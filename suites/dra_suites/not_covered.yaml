@@ -15,12 +15,12 @@ behaviours:
     needs: [DRAAdminControlledDeviceAttributes]
   - id: NEW-01
     promise: The message of a health report shows in the pod's status and follows later reports.
-    reason: &from-136 It needs Kubernetes 1.36, on which the suite has not run, and the reference does not offer it.
+    reason: &from-136 It came with Kubernetes 1.36, and no test is written yet.
     needs: [ResourceHealthStatusMessage]
     kep: 4680
   - id: NEW-02
     promise: The kubelet reads device health through v1 or v1alpha1 of the health service, and takes v1 if a driver has both.
-    reason: &from-137 It needs Kubernetes 1.37, on which the suite has not run, and the reference does not offer it.
+    reason: &from-137 It came with Kubernetes 1.37, and no test is written yet.
     needs: [ResourceHealthStatus]
     kep: 4680
   - id: NEW-03
@@ -79,22 +79,22 @@ behaviours:
     needs: [DRAPrioritizedList]
   - id: EXT-03
     promise: A class can be asked for as `deviceclass.resource.kubernetes.io/<class>`, alone or beside its explicit name.
-    reason: &extended-from-135 It needs Kubernetes 1.35, on which the suite has not run, and the reference has no extended resources.
+    reason: &from-135 It came with Kubernetes 1.35, and no test is written yet.
     needs: [DRAExtendedResource]
   - id: EXT-04
     promise: Quota counts a device alike under its explicit, implicit and per-class names, and init containers reuse devices.
-    reason: *extended-from-135
+    reason: *from-135
     needs: [DRAExtendedResource]
   - id: EXT-10
     promise: Once a node's device plugin is gone and offers none of a resource, DRA serves that name there.
-    reason: *extended-from-135
+    reason: *from-135
     needs: [DRAExtendedResource]
   - id: SKEW-08
     promise: Pods with extended resources outlast an upgrade, and their claims are cleaned up after a rollback.
-    reason: It needs two releases with extended resources, 1.34 and 1.35, and the suite has not run on 1.35.
+    reason: *from-135
     needs: [DRAExtendedResource]
     kep: 5004
   - id: TAINT-18
     promise: A slice in which any device is tainted may hold 64 devices and no more.
-    reason: It needs the API server of Kubernetes 1.35, on which the suite has not run.
+    reason: *from-135
     needs: [DRADeviceTaints]

@@ -5,20 +5,20 @@ import subprocess
 import sys
 
 from dra_api import kinds
+from dra_conformance.host import binaries
+
+
+def run(host, folder, *options):
+    """With --keep, which saves waiting for the namespace controller."""
+    command = [sys.executable, "-m", "dra_conformance", "run", "--backend=existing", "--yes", "--keep", "-n0"]
+    command += [f"--kubeconfig={host.description.kubeconfig}", *options]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    return done, json.loads((folder / "dra-reports/all-on-upstream/report.json").read_text())
 
 
 def test_a_kept_run_without_a_driver_is_incomplete_and_says_what_it_assumed(host, tmp_path):
-    options = ["--backend=existing", "--yes", "--keep", f"--kubeconfig={host.description.kubeconfig}"]
-    options += ["--require=kubelet", "-k", "NODE-0 or PRIO-02", "-m", "slow or not slow", "-n0"]
+    done, report = run(host, tmp_path, "--require=kubelet", "-k", "NODE-0 or PRIO-02")
 
-    done = subprocess.run(
-        [sys.executable, "-m", "dra_conformance", "run", *options],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-
-    report = json.loads((tmp_path / "dra-reports/all-on-upstream/report.json").read_text())
     assert done.returncode == 3
     assert "the driver has no image; pass --driver-image  (NODE-0" in done.stdout.partition("Required")[2]
     assert done.stdout.splitlines()[-1].endswith("not judged at all: kubelet")
@@ -31,3 +31,29 @@ def test_a_kept_run_without_a_driver_is_incomplete_and_says_what_it_assumed(host
         assert any(each.get("dra-conformance.dev/scenario", "").startswith("prio-02") for each in labels), (
             kind
         )
+
+
+def test_another_scheduler_inherits_no_known_issue_of_kube_scheduler(host, tmp_path):
+    """It is kube-scheduler under another name, so it does have the bug."""
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": host.description.kubeconfig},
+        "leaderElection": {"leaderElect": False},
+        "profiles": [{"schedulerName": "other"}],
+    }
+    (tmp_path / "other.json").write_text(json.dumps(config))
+    command = [binaries.find("kube-scheduler", "1.34"), "--config=other.json", "--secure-port=0"]
+
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            done, report = run(
+                host, tmp_path, "--scheduler-name=other", "-k", "PRIO-17 and after_all_of_none"
+            )
+        finally:
+            scheduler.kill()
+
+    assert (done.returncode, report["target"]) == (1, "external")
+    assert [each["outcome"] for each in report["behaviours"]] == ["failed"]
+    assert "scheduler/other" in report["components"]
+    assert "kube-scheduler" not in report["components"]

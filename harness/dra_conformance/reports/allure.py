@@ -76,7 +76,7 @@ def merge_results(runs: Mapping[Path, Report], merged: Path) -> None:
 def _read_result(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(Source.from_path(path, MAX_BYTES).data))
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not an Allure result: {error}; delete it or run again") from error
 
 

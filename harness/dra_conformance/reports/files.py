@@ -79,7 +79,7 @@ def read_report(path: Path) -> Report:
                 "use the release that wrote it"
             )
         return msgspec.json.decode(data, type=Report)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a report of `dra-conformance run`: {error}") from error
 
 
