@@ -110,7 +110,9 @@ def test_a_cluster_starts_from_real_binaries_in_the_official_layout(real_program
         assert cluster.version == (1, 34, 3)
 
     assert {each.name for each in binaries.cache_dir().glob("v1/*/*/")} == {
-        "kubernetes-1.34.3",
+        "kube-apiserver-1.34.3",
+        "kube-scheduler-1.34.3",
+        "kube-controller-manager-1.34.3",
         "etcd-3.4.16",
     }
 
@@ -157,7 +159,7 @@ def test_a_marker_cannot_name_another_release(mirror, marker):
         binaries.find("kubelet", "1.37")
 
 
-@pytest.mark.parametrize(("program", "file"), [("kubelet", "kubectl"), ("etcd", "*.tar.gz")])
+@pytest.mark.parametrize(("program", "file"), [("kubelet", "kubelet"), ("etcd", "*.tar.gz")])
 def test_a_wrong_checksum_is_no_reason_to_try_another_source(mirror, program, file):
     mirror.publish("1.37.2")
     next(mirror.root.rglob(file)).write_bytes(b"tampered with")
@@ -193,8 +195,7 @@ def test_the_default_is_the_newest_release_that_can_be_downloaded_or_is_cached(m
     online = resolved()
     assert (online.flavor.kubernetes, online.notices, online.may_build) == ("1.37.2", (), False)
 
-    for program in ("kubelet", "etcd"):
-        binaries.find(program, "1.37.2")
+    fetched(online)
     mirror.go_offline()
     assert resolved().flavor.kubernetes == "1.37.2"
     assert "needs 1.36, which is not cached" in releases.obstacle(resolved("old-controllers"))
@@ -219,7 +220,7 @@ def test_the_default_moves_no_flavor_that_names_a_release_and_no_file(mirror, tm
 def test_skew_counts_back_from_the_release_in_bin_dir(mirror):
     mirror.publish("1.36.3", "stable-1.36")
     mirror.publish("1.37.2")
-    bin_dir = binaries.find("kubelet", "1.37.2").parent
+    bin_dir = binaries.find("kube-apiserver", "1.37.2").parent
     setup = fetched(resolved("old-controllers", bin_dir=bin_dir))
     site, flavor = site_for(setup, bin_dir), setup.flavor
 

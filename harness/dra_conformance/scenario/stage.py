@@ -164,8 +164,10 @@ class Stage:
                     for uid, obj in current.items()
                 )
 
-            with self.script.paused():
-                self.wait(f"the watch on {informer.resource.kind}", caught_up)
+            # Not through `wait`: on a cluster of its own, a test may have ended with a component dead.
+            with self._changed:
+                if not self._changed.wait_for(caught_up, timeouts.REACTION * timeouts.patience()):
+                    raise SetupError(f"the watch on {informer.resource.kind} does not catch up")
 
     def stop_watching(self) -> None:
         for informer in self._informers.values():

@@ -23,11 +23,14 @@ def newest_ci_build() -> str:
     return _marker("ci/latest.txt", r"\d+\.\d+\.\d+(-(alpha|beta|rc)\.\d+\.\d+\+[0-9a-f]+)?")
 
 
-def fetch(package: Package, folder: Path) -> str:
-    fetcher = {"kubernetes": _fetch_kubernetes, "etcd": _fetch_etcd, "kind": _fetch_kind}[package.project]
-    path = fetcher(package, folder / "bin")
-    for program in (folder / "bin").iterdir():
-        program.chmod(0o755)
+def fetch(program: str, package: Package, folder: Path) -> str:
+    """Kubernetes' programs come one by one, and etcd's together."""
+    if package.project == "kubernetes":
+        path = _fetch_kubernetes(program, package, folder / "bin")
+    else:
+        path = {"etcd": _fetch_etcd, "kind": _fetch_kind}[package.project](package, folder / "bin")
+    for each in (folder / "bin").iterdir():
+        each.chmod(0o755)
     return f"{'mirror' if _host('') else 'official download'} {path}"
 
 
@@ -43,12 +46,11 @@ def _marker(path: str, form: str) -> str:
     return version
 
 
-def _fetch_kubernetes(package: Package, folder: Path) -> str:
+def _fetch_kubernetes(program: str, package: Package, folder: Path) -> str:
     area = "ci" if "+" in package.version else "release"
     path = f"{area}/v{package.version}/bin/{package.system}/{package.architecture}"
-    for program in PROGRAMS["kubernetes"]:
-        url = f"{_host(_KUBERNETES)}/{path}/{program}"
-        download(url, folder / program, "".join(first_words(f"{url}.sha256")[:1]))
+    url = f"{_host(_KUBERNETES)}/{path}/{program}"
+    download(url, folder / program, "".join(first_words(f"{url}.sha256")[:1]))
     return path
 
 

@@ -16,7 +16,7 @@ from dra_conformance.host.binaries.errors import BinaryError, UnavailableError
 from dra_conformance.host.binaries.own import own_program
 from dra_conformance.host.binaries.packages import PROJECTS, Package, this_platform
 from dra_conformance.host.binaries.pins import tool_version
-from dra_conformance.model.cluster import LATEST
+from dra_conformance.model.cluster import LATEST, Role
 
 T = TypeVar("T")
 _CONDA_NAMES = {
@@ -53,15 +53,17 @@ def find(
         package = Package(project, tool_version(project, version), platform)
     if path := _cached(program, package):
         return path
-    conda_entry, entry = _entries(program, package)
+    conda_entry, downloaded, built = _entries(program, package)
     name = _CONDA_NAMES.get(program, _CONDA_SERVER)
     return _first(
         str(package),
         lambda: cache.ensure(
             conda_entry, program, lambda into: _source("channel").fetch(name, package, into)
         ),
-        lambda: cache.ensure(entry, program, lambda into: _source("official").fetch(package, into)),
-        lambda: cache.ensure(entry, program, lambda into: _go(may_build).fetch(package, into)),
+        lambda: cache.ensure(
+            downloaded, program, lambda into: _source("official").fetch(program, package, into)
+        ),
+        lambda: cache.ensure(built, program, lambda into: _go(may_build).fetch(package, into)),
     )
 
 
@@ -111,14 +113,18 @@ def at_hand(release: str) -> str | None:
         platform = this_platform()
         if not _cached("etcd", Package("etcd", tool_version("etcd", release), platform)):
             return None
-        patches = (each for each in _cached_versions(platform) if each.startswith(f"{release}."))
-        return max((each for each in patches if "-" not in each), key=Version.parse, default=None)
+        patches = [
+            each for each in _cached_versions(platform) if each.startswith(f"{release}.") and "-" not in each
+        ]
+        whole = (each for each in patches if all(cached(role.program, each) for role in Role))
+        return max(whole, key=Version.parse, default=None)
 
 
-def _entries(program: str, package: Package) -> tuple[Path, Path]:
-    """Where conda's package is cached, and where one from another source is."""
-    conda = f"{_CONDA_NAMES.get(program, _CONDA_SERVER)}-{package.version}"
-    return cache.entry(package.platform, conda), cache.entry(package.platform, "-".join(package[:2]))
+def _entries(program: str, package: Package) -> list[Path]:
+    """Where each source's copy is cached: conda's, the official download, and a build."""
+    downloaded = program if package.project == "kubernetes" else package.project
+    names = (_CONDA_NAMES.get(program, _CONDA_SERVER), downloaded, package.project)
+    return [cache.entry(package.platform, f"{name}-{package.version}") for name in names]
 
 
 def _cached(program: str, package: Package) -> Path | None:
@@ -128,7 +134,7 @@ def _cached(program: str, package: Package) -> Path | None:
 
 def _cached_versions(platform: str) -> list[str]:
     def versions() -> Iterator[str]:
-        for prefix in ("kubernetes-", "kubernetes-node-"):
+        for prefix in ("kubernetes-", "kubernetes-node-", "kubelet-"):
             for entry in cache.entry(platform, prefix).parent.glob(f"{prefix}[0-9]*[0-9]"):
                 yield entry.name.removeprefix(prefix)
 
