@@ -32,6 +32,8 @@ TEMPLATE = Kind(
 CLASS = Kind("DeviceClass", "deviceclasses", RESOURCE_GROUP, CORE_VERSIONS)
 SLICE = Kind("ResourceSlice", "resourceslices", RESOURCE_GROUP, CORE_VERSIONS)
 RULE = Kind("DeviceTaintRule", "devicetaintrules", RESOURCE_GROUP, ("v1", "v1beta2", "v1alpha3"))
+POOL_STATUS = Kind("ResourcePoolStatusRequest", "resourcepoolstatusrequests", RESOURCE_GROUP, ("v1alpha3",))
+POD_GROUP = Kind("PodGroup", "podgroups", "scheduling.k8s.io", ("v1beta1", "v1alpha2"), namespaced=True)
 
 REFERENCE_RULE = Kind("DeviceTaintRule", "devicetaintrules", REFERENCE_GROUP, ("v1alpha1",))
 PATCH = Kind("ResourceSlicePatch", "resourceslicepatches", REFERENCE_GROUP, ("v1alpha1",))

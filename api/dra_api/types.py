@@ -124,6 +124,22 @@ class CounterConsumption(Value, frozen=True):
     counters: dict[str, Counter] = {}
 
 
+class NodeResourceMapping(Value, frozen=True):
+    capacity_key: str = ""
+    capacity_multiplier: Quantity | None = None
+    device_multiplier: Quantity | None = None
+
+
+class NodeResourceOverhead(Value, frozen=True):
+    per_pod: Quantity | None = None
+    per_container: Quantity | None = None
+
+
+class NodeResource(Value, frozen=True):
+    mapping: NodeResourceMapping | None = None
+    overhead: NodeResourceOverhead | None = None
+
+
 class Device(Value, frozen=True):
     name: str
     attributes: dict[str, Attribute] = {}
@@ -137,6 +153,7 @@ class Device(Value, frozen=True):
     binding_conditions: tuple[str, ...] = ()
     binding_failure_conditions: tuple[str, ...] = ()
     allow_multiple_allocations: bool = False
+    node_allocatable_resources: dict[str, NodeResource] = {}
 
 
 class Pool(Value, frozen=True):
@@ -154,6 +171,7 @@ class SliceSpec(Value, frozen=True):
     per_device_node_selection: bool = False
     devices: tuple[Device, ...] = ()
     shared_counters: tuple[CounterSet, ...] = ()
+    skip_node_operations: tuple[str, ...] = ()
 
 
 class ResourceSlice(Value, frozen=True):
@@ -256,6 +274,7 @@ class AllocatedDevice(Value, frozen=True):
     binding_failure_conditions: tuple[str, ...] = ()
     share_id: str | None = msgspec.field(name="shareID", default=None)
     consumed_capacity: dict[str, Quantity] = {}
+    skip_node_operations: tuple[str, ...] = ()
 
 
 class AllocatedConfig(Value, frozen=True):

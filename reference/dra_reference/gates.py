@@ -29,6 +29,10 @@ BINDING_CONDITIONS = _implemented("DRADeviceBindingConditions", needs=DEVICE_STA
 FILTER_TIMEOUT = _implemented("DRASchedulerFilterTimeout", needs=DRA)
 TAINTS = _implemented("DRADeviceTaints", needs=DRA)
 TAINT_RULES = _implemented("DRADeviceTaintRules", needs=TAINTS)
+EXTENDED_RESOURCES = _implemented("DRAExtendedResource", needs=DRA)
+NODE_ALLOCATABLE = _implemented("DRANodeAllocatableResources", needs=DRA)
+POD_GROUPS = _implemented("DRAWorkloadResourceClaims", needs=DRA)
+OPTIONAL_OPERATIONS = _implemented("DRAOptionalNodeOperations", needs=DRA)
 
 
 class Features(NamedTuple):

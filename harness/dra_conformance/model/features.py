@@ -52,9 +52,9 @@ def _probe(place: Literal["slice", "device", "class", "request"], field: str, va
 
 FEATURES = (
     Feature("api_versions", "API", "API versions", 4381),
-    Feature("slices", "SLICE", "Slice publishing", 4381),
+    Feature("slices", "SLICE", "Slice publishing", 4381, adopts=("NEW-14",)),
     Feature("claims", "CLAIM", "Claim lifecycle", 4381),
-    Feature("allocation", "ALLOC", "Allocation", 4381),
+    Feature("allocation", "ALLOC", "Allocation", 4381, adopts=("NEW-03",)),
     Feature("scheduler_events", "QUEUE", "Scheduler events", 4381),
     Feature(
         "prioritized_list",
@@ -95,6 +95,7 @@ FEATURES = (
         "ResourceHealthStatus",
         (Role.API_SERVER, Role.KUBELET),
         since=34,
+        adopts=("NEW-01", "NEW-02"),
     ),
     Feature(
         "admin_access",
@@ -154,6 +155,68 @@ FEATURES = (
         "DRAListTypeAttributes",
         only="upstream",
         adopts=("NEW-06",),
+    ),
+    Feature(
+        "derived_attributes", "DERIVE", "Derived attributes", 6080, "DRADerivedAttributes", adopts=("NEW-10",)
+    ),
+    Feature(
+        "compatibility_groups",
+        "COMPAT",
+        "Compatibility groups",
+        5963,
+        "DRADeviceCompatibilityGroups",
+        adopts=("NEW-11",),
+    ),
+    Feature(
+        "fractional_capacity",
+        "FRAC",
+        "Fractional capacity",
+        5075,
+        "DRAFractionalCapacityRange",
+        adopts=("NEW-13",),
+    ),
+    Feature(
+        "node_allocatable",
+        "NODERES",
+        "Node-allocatable resources",
+        5517,
+        "DRANodeAllocatableResources",
+        adopts=("NEW-07",),
+    ),
+    Feature(
+        "pod_groups",
+        "GROUP",
+        "Claims of pod groups",
+        5729,
+        "DRAWorkloadResourceClaims",
+        (Role.API_SERVER, Role.SCHEDULER),
+        adopts=("NEW-08",),
+    ),
+    Feature(
+        "optional_operations",
+        "SKIP",
+        "Optional node operations",
+        5945,
+        "DRAOptionalNodeOperations",
+        adopts=("NEW-12",),
+    ),
+    Feature(
+        "pool_status",
+        "POOL",
+        "Pool status requests",
+        5677,
+        "DRAResourcePoolStatus",
+        (Role.API_SERVER,),
+        adopts=("NEW-05",),
+    ),
+    Feature(
+        "status_authorization",
+        "GRANT",
+        "Status authorization",
+        4817,
+        "DRAResourceClaimGranularStatusAuthorization",
+        (Role.API_SERVER,),
+        adopts=("NEW-04",),
     ),
     Feature("newer_features", "NEW", "Newer features"),
 )
