@@ -26,8 +26,14 @@ class Node(Value, frozen=True):
     status: NodeStatus = NodeStatus()
 
 
+class ContainerClaim(Value, frozen=True):
+    name: str
+
+
 class Resources(Value, frozen=True):
     requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+    claims: tuple[ContainerClaim, ...] = ()
 
 
 class Port(Value, frozen=True):
@@ -38,6 +44,7 @@ class Container(Value, frozen=True):
     resources: Resources = Resources()
     ports: tuple[Port, ...] = ()
     restart_policy: str = ""
+    name: str = ""
 
 
 class Present(Value, frozen=True):
