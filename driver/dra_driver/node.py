@@ -1,10 +1,13 @@
 """The node that a driver runs on."""
 
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from dra_api.client import Client
 from dra_api.errors import InputError
+from dra_driver.cdi import PreparedDevice
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Node:
     kubelet_dir: Path
     """The kubelet's --root-dir, under the path by which the kubelet knows it."""
     cdi_dir: Path
+    guard: Callable[[str, Sequence[PreparedDevice]], AbstractContextManager[None]] = lambda *_: nullcontext()
+    """Surrounds the preparing of a claim's devices, given its namespace, and may refuse them."""
 
     def registration_socket(self, driver: str, instance: str) -> Path:
         return self._socket("plugins_registry", driver, instance)

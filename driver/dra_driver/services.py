@@ -70,7 +70,7 @@ class ClaimService:
 
     def __init__(self, gate: Gate, node: Node, config: DriverConfig, version: Service) -> None:
         self._gate = gate
-        self._client = node.client
+        self._client, self._guard = node.client, node.guard
         self._config = config
         self._version = version
         self._specs = SpecDirectory(node.cdi_dir, config.name)
@@ -111,6 +111,8 @@ class ClaimService:
         devices = allocation and devices_of(self._config.name, wanted.name, wanted.uid, allocation.devices)
         if not devices:
             raise DraError(f"claim {claim.metadata.key} has no device of {self._config.name}")
+        with self._guard(wanted.namespace, devices):
+            cdi_names = self._specs.write(wanted.uid, devices)
         return {
             "devices": [
                 {
@@ -121,7 +123,7 @@ class ClaimService:
                     "cdi_device_ids": [cdi_name],
                     **({"share_id": device.share_id} if self._version == "v1" else {}),
                 }
-                for device, cdi_name in zip(devices, self._specs.write(wanted.uid, devices), strict=True)
+                for device, cdi_name in zip(devices, cdi_names, strict=True)
             ]
         }
 

@@ -222,9 +222,13 @@ FEATURES = (
 )
 
 
+DRIVER_CONTRACT = Feature("driver_contract", "DRV", "Driver contract")
+"""What `check-driver` judges. It is no feature of a cluster, so no flavor, marker or `--require` has it."""
+
+
 def feature_of(behaviour_id: str) -> Feature:
     """A user's own prefix, as in ACME-01, makes a feature of its own."""
     prefix = behaviour_id.rpartition("-")[0]
     known = [each for each in FEATURES if behaviour_id in each.adopts]
-    known += (each for each in FEATURES if each.prefix == prefix)
+    known += (each for each in (*FEATURES, DRIVER_CONTRACT) if each.prefix == prefix)
     return known[0] if known else Feature(prefix.lower(), prefix, prefix)
