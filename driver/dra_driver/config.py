@@ -11,6 +11,7 @@ from dra_api.errors import InputError
 from dra_api.kinds import Json
 
 Service = Literal["v1", "v1beta1"]
+HealthVersion = Literal["v1", "v1alpha1"]
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _MAX_DRIVER_NAME = 63
@@ -29,6 +30,10 @@ class PoolConfig(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit
     per_device_node_selection: bool = False
     devices_per_slice: int | None = None
     """Split sooner than the release's limit requires."""
+    skip_node_operations: tuple[str, ...] = ()
+    """The calls that the kubelet need not make for these devices."""
+    partition_type_attribute: str = ""
+    """The attribute by which a pool status request groups the devices that consume counters."""
 
     def __post_init__(self) -> None:
         if (self.node_selector is not None) + self.all_nodes + self.per_device_node_selection > 1:
@@ -37,6 +42,8 @@ class PoolConfig(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit
             raise InputError("devicesPerSlice must be at least 1")
         if not all(isinstance(each.get("name"), str) for each in (*self.devices, *self.counter_sets)):
             raise InputError("give every device and counter set a name, as a string")
+        if self.partition_type_attribute and not any(each.get("consumesCounters") for each in self.devices):
+            raise InputError("no device of the pool consumes counters; leave partitionTypeAttribute out")
 
     @property
     def node_local(self) -> bool:
@@ -56,6 +63,8 @@ class DriverConfig(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     """The version of resource.k8s.io to use. None means the newest that is served."""
     health: bool = False
     """Stream the health of devices to the kubelet. Each starts healthy."""
+    health_services: tuple[HealthVersion, ...] = ("v1", "v1alpha1")
+    """With `health`, the versions of the DRAResourceHealth gRPC service to offer."""
     shared_socket: bool = False
     """Serve everything on the registration socket."""
     labels: dict[str, str] = {}
@@ -69,6 +78,8 @@ class DriverConfig(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
             )
         if not self.services:
             raise InputError("services is empty; list v1, v1beta1 or both")
+        if not self.health_services:
+            raise InputError("healthServices is empty; list v1, v1alpha1 or both")
         _require_distinct("pool", (pool.name for pool in self.pools))
         for pool in self.pools:
             _require_distinct("device", (device["name"] for device in pool.devices))

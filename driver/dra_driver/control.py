@@ -18,7 +18,7 @@ import msgspec
 from dra_api.kinds import Json
 from dra_driver.config import DriverConfig, PoolConfig
 from dra_driver.rpc import PROTOCOL_VERSION, DisconnectedError, DriverError, Peer, Stream
-from dra_driver.state import Call, Fault, Health, Method, Outcome, PluginState, PublisherState
+from dra_driver.state import Call, DeviceHealth, Fault, Health, Method, Outcome, PluginState, PublisherState
 
 __all__ = ["AgentClient", "Call", "DriverError", "Plugin", "PluginState", "Stream", "WaitError"]
 
@@ -147,9 +147,23 @@ class Plugin:
         self._call("sync")
         return self.publisher()
 
-    def set_health(self, health: Mapping[str, Health], pool: str | None = None) -> None:
-        """By device name. The pool defaults to the node's. Needs `DriverConfig.health`."""
-        self._call("set_health", pool=pool or self.node, health=dict(health))
+    def set_health(
+        self,
+        health: Mapping[str, Health | None],
+        pool: str | None = None,
+        *,
+        message: str = "",
+        timeout_seconds: int = 0,
+    ) -> None:
+        """By device name; None stops its reports. The pool defaults to the node's.
+
+        Needs `DriverConfig.health`. A report with `timeout_seconds` is repeated before they are over.
+        """
+        reports = {
+            name: DeviceHealth(each, message, timeout_seconds) if each else None
+            for name, each in health.items()
+        }
+        self._call("set_health", pool=pool or self.node, health=reports)
 
     def set_device_status(self, namespace: str, claim: str, entries: Sequence[Json]) -> None:
         """Make these the driver's entries in the claim's `status.devices`; `driver` is filled in."""

@@ -8,12 +8,13 @@ from dra_api.errors import InputError
 from dra_api.kinds import CLAIM, Json
 from dra_driver.config import DriverConfig, PoolConfig
 from dra_driver.device_plugin import DevicePlugin
+from dra_driver.health import HealthService
 from dra_driver.listener import Listener
 from dra_driver.node import Node
 from dra_driver.observer import Gate, Observer
 from dra_driver.publisher import Publisher
-from dra_driver.services import ClaimService, HealthService, RegistrationService
-from dra_driver.state import Health
+from dra_driver.services import ClaimService, RegistrationService
+from dra_driver.state import DeviceHealth
 
 
 class Driver:
@@ -23,17 +24,17 @@ class Driver:
         self._instance = instance
         self._publisher = Publisher(node, config, observer.published)
         self._pools = config.pools
-        self._health_set: dict[str, dict[str, Health]] = {}
+        self._health_set: dict[str, dict[str, DeviceHealth | None]] = {}
 
         self._registration_socket = node.registration_socket(config.name, instance)
         self._service_socket = (
             self._registration_socket if config.shared_socket else node.service_socket(config.name, instance)
         )
         gate = Gate(observer, self._service_socket)
-        self._health = HealthService(gate)
+        self._health = [HealthService(gate, version) for version in config.health_services if config.health]
         self._services: list[Callable[[grpc.Server], None]] = [
             *(ClaimService(gate, node, config, version).add_to for version in config.services),
-            *([self._health.add_to] if config.health else []),
+            *(service.add_to for service in self._health),
         ]
         self._registration = RegistrationService(
             Gate(observer, self._registration_socket), config, str(self._service_socket)
@@ -79,7 +80,7 @@ class Driver:
     def sync(self) -> None:
         self._publisher.sync()
 
-    def set_health(self, health: dict[str, dict[str, Health]]) -> None:
+    def set_health(self, health: dict[str, dict[str, DeviceHealth | None]]) -> None:
         """By pool and device. Published devices that are not named are healthy."""
         self._health_set = health
         self._report_health()
@@ -101,10 +102,11 @@ class Driver:
             self._device_plugin = None
 
     def _report_health(self) -> None:
-        health: dict[str, dict[str, Health]] = {
-            pool.name_on(self._node.name): {device["name"]: "Healthy" for device in pool.devices}
+        health: dict[str, dict[str, DeviceHealth | None]] = {
+            pool.name_on(self._node.name): {device["name"]: DeviceHealth() for device in pool.devices}
             for pool in self._pools
         }
         for pool, devices in self._health_set.items():
             health.setdefault(pool, {}).update(devices)
-        self._health.report(health)
+        for service in self._health:
+            service.report(health)

@@ -1,9 +1,6 @@
-"""The gRPC services that a kubelet calls: registration, prepare and unprepare, and health."""
+"""The gRPC services that a kubelet calls: registration, prepare and unprepare."""
 
-import contextlib
-import queue
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import grpc
@@ -16,33 +13,28 @@ from dra_driver.cdi import SpecDirectory, devices_of
 from dra_driver.config import DriverConfig, Service
 from dra_driver.node import Node
 from dra_driver.observer import Gate
-from dra_driver.state import ClaimRef, Health, Method
+from dra_driver.state import ClaimRef, Method
 from dra_protos import (
     dra_v1_pb2,
     dra_v1_pb2_grpc,
     dra_v1beta1_pb2,
     dra_v1beta1_pb2_grpc,
-    health_pb2,
-    health_pb2_grpc,
     registration_pb2,
     registration_pb2_grpc,
 )
-
-HealthByPool = Mapping[str, Mapping[str, Health]]
 
 # The two versions have the same messages, but for v1's share_id.
 _STUBS: dict[Service, tuple[Any, Any]] = {
     "v1": (dra_v1_pb2, dra_v1_pb2_grpc),
     "v1beta1": (dra_v1beta1_pb2, dra_v1beta1_pb2_grpc),
 }
-_HEALTH_REPEAT_SECONDS = 10  # The kubelet distrusts a report after 30 s.
 
 
 class RegistrationService(registration_pb2_grpc.RegistrationServicer):
     def __init__(self, gate: Gate, config: DriverConfig, endpoint: str) -> None:
         self._gate = gate
         services = [f"{version}.DRAPlugin" for version in config.services]
-        services += ["v1alpha1.DRAResourceHealth"] if config.health else []
+        services += [f"{version}.DRAResourceHealth" for version in config.health_services if config.health]
         self._info = registration_pb2.PluginInfo(
             type="DRAPlugin", name=config.name, endpoint=endpoint, supported_versions=services
         )
@@ -130,44 +122,3 @@ class ClaimService:
     def _unprepare(self, claim: ClaimRef) -> Json:
         self._specs.remove(claim.uid)
         return {}
-
-
-class HealthService(health_pb2_grpc.DRAResourceHealthServicer):
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
-        self._health: HealthByPool = {}
-        self._watchers: set[queue.SimpleQueue[None]] = set()
-
-    def add_to(self, server: grpc.Server) -> None:
-        health_pb2_grpc.add_DRAResourceHealthServicer_to_server(self, server)
-
-    def report(self, health: HealthByPool) -> None:
-        self._health = health
-        for watcher in self._watchers.copy():
-            watcher.put(None)
-
-    def NodeWatchResources(
-        self, request: health_pb2.WatchRequest, context: grpc.ServicerContext
-    ) -> Iterator[health_pb2.HealthReport]:
-        wake: queue.SimpleQueue[None] = queue.SimpleQueue()
-        with self._gate.enter(context, "watch_health", "v1alpha1"):
-            context.add_callback(lambda: wake.put(None))
-        self._watchers.add(wake)
-        try:
-            while context.is_active():
-                yield health_pb2.HealthReport(devices=self._devices())
-                with contextlib.suppress(queue.Empty):
-                    wake.get(timeout=_HEALTH_REPEAT_SECONDS)
-        finally:
-            self._watchers.remove(wake)
-
-    def _devices(self) -> Sequence[health_pb2.DeviceHealth]:
-        return [
-            health_pb2.DeviceHealth(
-                device=health_pb2.DeviceIdentifier(pool_name=pool, device_name=device),
-                health=health_pb2.HealthStatus.Value(health.upper()),
-                last_updated_time=int(time.time()),
-            )
-            for pool, devices in self._health.items()
-            for device, health in devices.items()
-        ]

@@ -10,6 +10,7 @@ from dra_driver.config import PoolConfig
 
 _COUNTERS_BESIDE_DEVICES = 32
 _SETS_IN_OWN_SLICE = 8
+_LIST_FIELDS = ("ints", "bools", "strings", "versions")
 _GATE_OF_FIELD = {
     "taints": "DRADeviceTaints",
     "sharedCounters": "DRAPartitionableDevices",
@@ -20,6 +21,12 @@ _GATE_OF_FIELD = {
     "bindingFailureConditions": "DRADeviceBindingConditions",
     "allowMultipleAllocations": "DRAConsumableCapacity",
     "requestPolicy": "DRAConsumableCapacity",
+    "compatibilityGroups": "DRADeviceCompatibilityGroups",
+    "nodeAllocatableResources": "DRANodeAllocatableResources",
+    "nodeAllocatableResourceMappings": "DRANodeAllocatableResources",  # Its name in 1.36.
+    "partitionTypeAttribute": "DRAPartitionableDevicesType",
+    "skipNodeOperations": "DRAOptionalNodeOperations",
+    **dict.fromkeys(_LIST_FIELDS, "DRAListTypeAttributes"),
 }
 
 
@@ -31,6 +38,7 @@ def slice_specs(
     identity = {"name": pool.name_on(node), "generation": generation, "resourceSliceCount": len(contents)}
     return [
         {"driver": driver, "pool": dict(identity), **_node_selection(pool, node), **content}
+        | _about_devices(pool, content.get("devices", ()))
         for content in contents
     ]
 
@@ -73,8 +81,25 @@ def _node_selection(pool: PoolConfig, node: str) -> Json:
     return {"allNodes": True} if pool.all_nodes else {"perDeviceNodeSelection": True}
 
 
+def _about_devices(pool: PoolConfig, devices: Sequence[Json]) -> Json:
+    """The pool's fields for a slice with these devices. The API refuses a type where no partition is."""
+    fields: Json = {}
+    if pool.skip_node_operations and devices:
+        fields["skipNodeOperations"] = list(pool.skip_node_operations)
+    if pool.partition_type_attribute and any(map(_sets_used, devices)):
+        fields["partitionTypeAttribute"] = pool.partition_type_attribute
+    return fields
+
+
+def _lowers_the_limit(device: Json) -> bool:
+    attributes = device.get("attributes")
+    values = attributes.values() if isinstance(attributes, dict) else ()
+    has_list = any(isinstance(value, dict) and value.keys() & _LIST_FIELDS for value in values)
+    return bool(has_list or device.get("taints") or device.get("consumesCounters"))
+
+
 def _split(pool: PoolConfig, version: Version) -> list[Json]:
-    advanced = any(device.get("taints") or device.get("consumesCounters") for device in pool.devices)
+    advanced = any(map(_lowers_the_limit, pool.devices))
     limit = releases.max_devices_per_slice(version, with_taints_or_counters=advanced)
     size = min(limit, pool.devices_per_slice or limit)
     if not pool.counter_sets or releases.counters_need_own_slice(version):

@@ -10,6 +10,13 @@ Outcome = Literal["running", "held", "ok", "failed", "cancelled"]
 Health = Literal["Healthy", "Unhealthy", "Unknown"]
 
 
+class DeviceHealth(msgspec.Struct, frozen=True):
+    health: Health = "Healthy"
+    message: str = ""
+    timeout_seconds: int = 0
+    """For how long the kubelet may trust a report. 0 leaves that to the kubelet."""
+
+
 class ClaimRef(msgspec.Struct, frozen=True):
     namespace: str
     name: str

@@ -24,23 +24,23 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x64ra_protos/health.proto\x12\x08v1alpha1\"\x0e\n\x0cWatchRequest\":\n\x10\x44\x65viceIdentifier\x12\x11\n\tpool_name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65vice_name\x18\x02 \x01(\t\"}\n\x0c\x44\x65viceHealth\x12*\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x1a.v1alpha1.DeviceIdentifier\x12&\n\x06health\x18\x02 \x01(\x0e\x32\x16.v1alpha1.HealthStatus\x12\x19\n\x11last_updated_time\x18\x03 \x01(\x03\"7\n\x0cHealthReport\x12\'\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x16.v1alpha1.DeviceHealth*7\n\x0cHealthStatus\x12\x0b\n\x07UNKNOWN\x10\x00\x12\x0b\n\x07HEALTHY\x10\x01\x12\r\n\tUNHEALTHY\x10\x02\x32[\n\x11\x44RAResourceHealth\x12\x46\n\x12NodeWatchResources\x12\x16.v1alpha1.WatchRequest\x1a\x16.v1alpha1.HealthReport0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x64ra_protos/health.proto\x12\x08v1alpha1\"\x0e\n\x0cWatchRequest\":\n\x10\x44\x65viceIdentifier\x12\x11\n\tpool_name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65vice_name\x18\x02 \x01(\t\"\xb4\x01\n\x0c\x44\x65viceHealth\x12*\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x1a.v1alpha1.DeviceIdentifier\x12&\n\x06health\x18\x02 \x01(\x0e\x32\x16.v1alpha1.HealthStatus\x12\x19\n\x11last_updated_time\x18\x03 \x01(\x03\x12$\n\x1chealth_check_timeout_seconds\x18\x04 \x01(\x03\x12\x0f\n\x07message\x18\x05 \x01(\t\"7\n\x0cHealthReport\x12\'\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x16.v1alpha1.DeviceHealth*7\n\x0cHealthStatus\x12\x0b\n\x07UNKNOWN\x10\x00\x12\x0b\n\x07HEALTHY\x10\x01\x12\r\n\tUNHEALTHY\x10\x02\x32[\n\x11\x44RAResourceHealth\x12\x46\n\x12NodeWatchResources\x12\x16.v1alpha1.WatchRequest\x1a\x16.v1alpha1.HealthReport0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'dra_protos.health_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_HEALTHSTATUS']._serialized_start=297
-  _globals['_HEALTHSTATUS']._serialized_end=352
+  _globals['_HEALTHSTATUS']._serialized_start=353
+  _globals['_HEALTHSTATUS']._serialized_end=408
   _globals['_WATCHREQUEST']._serialized_start=37
   _globals['_WATCHREQUEST']._serialized_end=51
   _globals['_DEVICEIDENTIFIER']._serialized_start=53
   _globals['_DEVICEIDENTIFIER']._serialized_end=111
-  _globals['_DEVICEHEALTH']._serialized_start=113
-  _globals['_DEVICEHEALTH']._serialized_end=238
-  _globals['_HEALTHREPORT']._serialized_start=240
-  _globals['_HEALTHREPORT']._serialized_end=295
-  _globals['_DRARESOURCEHEALTH']._serialized_start=354
-  _globals['_DRARESOURCEHEALTH']._serialized_end=445
+  _globals['_DEVICEHEALTH']._serialized_start=114
+  _globals['_DEVICEHEALTH']._serialized_end=294
+  _globals['_HEALTHREPORT']._serialized_start=296
+  _globals['_HEALTHREPORT']._serialized_end=351
+  _globals['_DRARESOURCEHEALTH']._serialized_start=410
+  _globals['_DRARESOURCEHEALTH']._serialized_end=501
 # @@protoc_insertion_point(module_scope)

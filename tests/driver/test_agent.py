@@ -253,9 +253,9 @@ def test_control_socket_is_private_and_refuses_a_newer_client(folder):
         connection.connect(str(folder / "control"))
         with (
             contextlib.closing(Peer(connection, "agent").start()) as peer,
-            pytest.raises(InputError, match="not 2"),
+            pytest.raises(InputError, match="not 99"),
         ):
-            peer.call("hello", version=2)
+            peer.call("hello", version=99)
 
 
 def test_relay_carries_the_control_channel(folder, plugin, node):

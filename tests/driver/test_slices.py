@@ -27,6 +27,8 @@ def devices(count, **fields):
         (34, {"devices": devices(129)}, [128, 1]),
         (34, {"devices": devices(129, taints=[TAINT])}, [128, 1]),
         (35, {"devices": devices(129, taints=[TAINT])}, [64, 64, 1]),
+        (36, {"devices": devices(65, attributes={"lanes": {"ints": [1]}})}, [64, 1]),
+        (36, {"devices": devices(65, attributes={"ints": {"int": 1}})}, [65]),
         (35, {"devices": devices(3), "devices_per_slice": 2}, [2, 1]),
     ],
 )
@@ -101,6 +103,8 @@ def test_dropped_fields_name_their_gates():
         ({"name": "../gpu"}, "cannot name a driver"),
         ({"version": 2}, "version"),
         ({"services": []}, "services is empty"),
+        ({"healthServices": []}, "healthServices is empty"),
+        ({"pools": [{"partitionTypeAttribute": "example.com/size"}]}, "no device of the pool consumes"),
         ({"pools": [{}, {}]}, "2 pools are named"),
         ({"pools": [{"devices": devices(1) * 2}]}, "2 devices are named 'd0'"),
         ({"pools": [{"devices": [{}]}]}, "a name"),
@@ -115,3 +119,14 @@ def test_bad_config_is_refused_with_its_place(tmp_path, fields, cause):
 
     with pytest.raises(InputError, match=rf"devices\.yaml.*{cause}"):
         load_config(path, DriverConfig)
+
+
+def test_pool_wide_fields_go_to_the_slices_that_may_have_them():
+    partition = {"name": "half", "consumesCounters": [{"counterSet": "card"}]}
+    pool = {"devices": (partition, {"name": "plain"}), "counter_sets": ({"name": "card"},)}
+    wide = {"skip_node_operations": ("*",), "partition_type_attribute": "example.com/size"}
+
+    result = specs(37, **pool, **wide, devices_per_slice=1)
+
+    assert [spec.get("skipNodeOperations") for spec in result] == [None, ["*"], ["*"]]
+    assert [spec.get("partitionTypeAttribute") for spec in result] == [None, "example.com/size", None]

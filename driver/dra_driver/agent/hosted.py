@@ -15,7 +15,7 @@ from dra_driver.cdi import SpecDirectory
 from dra_driver.config import DriverConfig, PoolConfig
 from dra_driver.node import Node
 from dra_driver.rpc import DisconnectedError, DriverError, Peer
-from dra_driver.state import Fault, Health, Method, PluginState
+from dra_driver.state import DeviceHealth, Fault, Method, PluginState
 
 
 class _Process(NamedTuple):
@@ -29,7 +29,7 @@ class HostedPlugin:
         self._instance = instance
         self._zygote = zygote
         self._journal = Journal(SpecDirectory(node.cdi_dir, config.name))
-        self._health: dict[str, dict[str, Health]] = {}
+        self._health: dict[str, dict[str, DeviceHealth | None]] = {}
         self._process: _Process | None = None
         self._lock = threading.RLock()
 
@@ -71,7 +71,7 @@ class HostedPlugin:
             if self._running():
                 self.drive("set_pools", pools=pools)
 
-    def set_health(self, pool: str, health: dict[str, Health]) -> None:
+    def set_health(self, pool: str, health: dict[str, DeviceHealth | None]) -> None:
         if not self.config.health:
             raise InputError(f"driver {self.config.name} has no health service; set `health` in its config")
         with self._lock:

@@ -20,6 +20,7 @@ class Drivers:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self.plugins: list[Plugin] = []
+        self._never_unprepared: list[Plugin] = []
 
     def add(self, node: str, config: DriverConfig, instance: str) -> "Plugin":
         self._stage.watch_slices(config.name)
@@ -28,6 +29,8 @@ class Drivers:
         pools = msgspec.json.encode(config.pools).decode()
         self._stage.script.note(f"run {plugin} with the pools {pools}")
         self.plugins.append(plugin)
+        if any(pool.skip_node_operations for pool in config.pools):
+            self._never_unprepared.append(plugin)
         self._stage.wrote(kinds.SLICE)
         return plugin
 
@@ -46,7 +49,8 @@ class Drivers:
 
     def remove(self, *, after_unprepare: bool) -> None:
         """A kubelet that loses a driver too early keeps trying to unprepare for ever."""
-        for plugin in self.plugins if after_unprepare else ():
+        awaited = [plugin for plugin in self.plugins if plugin not in self._never_unprepared]
+        for plugin in awaited if after_unprepare else ():
             with contextlib.suppress(DriverError):
                 plugin.wait("unprepare", lambda state: not (state.pid and state.prepared), timeouts.CLEAN_UP)
         for plugin in self.plugins:
