@@ -198,6 +198,7 @@ FEATURES = (
         "Optional node operations",
         5945,
         "DRAOptionalNodeOperations",
+        probe=_probe("slice", "skipNodeOperations", ["*"]),
         adopts=("NEW-12",),
     ),
     Feature(
@@ -206,7 +207,7 @@ FEATURES = (
         "Pool status requests",
         5677,
         "DRAResourcePoolStatus",
-        (Role.API_SERVER,),
+        (Role.API_SERVER, Role.CONTROLLERS),
         adopts=("NEW-05",),
     ),
     Feature(

@@ -6,6 +6,8 @@ from dra_api import kinds
 from dra_conformance.judge.history import Change, dig, of_kind, revision
 from dra_conformance.judge.invariants.record import Record, is_reserved_for, results
 
+_SKIPS_PREPARE = frozenset({"NodePrepareResources", "*"})
+
 
 def pods_are_reserved_before_bound(record: Record) -> Iterator[str]:
     for bound in _bindings(record):
@@ -29,7 +31,8 @@ def containers_start_prepared(record: Record) -> Iterator[str]:
             for changes in record.claims_of(pod.state).values()
             for claim in changes
             if is_reserved_for(claim.state, pod.uid)
-            for device, _ in results(claim.state)
+            for device, result in results(claim.state)
+            if _SKIPS_PREPARE.isdisjoint(result.get("skipNodeOperations", ()))
         }
         for name, uid, driver in sorted(held):
             logs = [
