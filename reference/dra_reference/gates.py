@@ -47,6 +47,7 @@ class Features(NamedTuple):
     partitionable_devices: Annotated[bool, "DRAPartitionableDevices"] = True
     consumable_capacity: Annotated[bool, "DRAConsumableCapacity"] = True
     binding_conditions: Annotated[bool, BINDING_CONDITIONS] = True
+    optional_operations: Annotated[bool, OPTIONAL_OPERATIONS] = True
 
     @classmethod
     def from_gates(cls, gates: Mapping[str, bool]) -> Self:

@@ -5,17 +5,29 @@ from collections.abc import Mapping
 
 import msgspec
 
-from dra_api.types import NodeSelector, NodeSelectorRequirement, NodeSelectorTerm
+from dra_api.types import Allocation, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm
+from dra_reference.gates import OPTIONAL_OPERATIONS
 
 _NAME_FIELD = "metadata.name"
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 
 class NodeView(msgspec.Struct, frozen=True, gc=False):
-    """All that a node selector can see of a node."""
+    """All that decides which devices a node can use."""
 
     name: str
     labels: dict[str, str] = {}
+    declared_features: tuple[str, ...] = ()
+
+    @property
+    def can_skip_operations(self) -> bool:
+        """Any other kubelet would wait for a driver that is not there (KEP-5945)."""
+        return OPTIONAL_OPERATIONS in self.declared_features
+
+
+def can_use(node: NodeView, allocation: Allocation) -> bool:
+    skips = any(result.skip_node_operations for result in allocation.devices.results)
+    return selects(allocation.node_selector, node) and (node.can_skip_operations or not skips)
 
 
 def selects(selector: NodeSelector | None, node: NodeView) -> bool:

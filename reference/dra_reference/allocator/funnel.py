@@ -80,7 +80,10 @@ def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView], tick
 
 def _count(on_node: NodeDevices, option: Option, survivors: dict[Pool, Mask]) -> tuple[int, int]:
     """How many devices the option's constraints let it have together, and how many the node reaches."""
-    devices = sum((survivors[pool] & reachable) << start for pool, reachable, _, start in on_node.parts)
+    devices = sum(
+        (survivors[pool] & reachable & ~pool.barred_from(on_node.node)) << start
+        for pool, reachable, _, start in on_node.parts
+    )
     together = devices.bit_count()
     for rule in option.rules:
         sizes = [(group & devices).bit_count() for group in on_node.groups(rule.attribute)]

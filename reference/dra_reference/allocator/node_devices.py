@@ -44,7 +44,7 @@ class NodeDevices:
                 return sieve.selector_error(pool, option, failed)
             matching += (fit.selected & reachable).bit_count()
             free = fit.tolerated & fit.comparable & reachable & ~busy & ~sieve.starved(option, usage)
-            devices |= free << start
+            devices |= (free & ~pool.barred_from(self.node)) << start
             if fit.shares and not option.admin:
                 shares |= {start + index: share for index, share in fit.shares.items()}
         need = max(matching, 1) if option.wants_all else option.demand.count

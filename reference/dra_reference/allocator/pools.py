@@ -36,6 +36,7 @@ class Pool:
         self.devices = [device for device, _ in listed]
         self.places: list[Device | SliceSpec] = [d if s.per_device_node_selection else s for d, s in listed]
         """For each device, the object whose node fields say where it can be used."""
+        self.skipped_operations = [spec.skip_node_operations for _, spec in listed]
         self.everything: Mask = (1 << len(listed)) - 1
         self.binds_late = bool(listed and self.devices[-1].binding_conditions)
 
@@ -66,6 +67,14 @@ class Pool:
             if selects(selector, node):
                 devices = (devices or 0) | selected
         return devices
+
+    def barred_from(self, node: NodeView) -> Mask:
+        """The devices that skip calls to the driver, where that cannot be done."""
+        return 0 if self.features.optional_operations and node.can_skip_operations else self._skipping
+
+    @cached_property
+    def _skipping(self) -> Mask:
+        return mask_of(index for index, skipped in enumerate(self.skipped_operations) if skipped)
 
     def where(self, test: Callable[[Device], object]) -> Mask:
         return mask_of(index for index, device in enumerate(self.devices) if test(device))

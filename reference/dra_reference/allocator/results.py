@@ -57,6 +57,7 @@ def _result(option: Option, pool: Pool, position: int) -> AllocatedDevice:
         binding_failure_conditions=device.binding_failure_conditions if binds else (),
         share_id=share_id,
         consumed_capacity=consumed,
+        skip_node_operations=pool.skipped_operations[position],
     )
 
 

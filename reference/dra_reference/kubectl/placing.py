@@ -10,7 +10,7 @@ from dra_api.types import Metadata, ResourceClaim
 from dra_reference.allocator import Allocator, Countdown, Funnel, Placement, Reason, Refusal
 from dra_reference.gates import Gates
 from dra_reference.kubectl.state import State
-from dra_reference.nodes import selects
+from dra_reference.nodes import can_use
 from dra_reference.scheduler import Check, Filter, Node, Plugin, Pod, Settings, Unfit, Wait
 from dra_reference.scheduler.plugins.admission import SchedulingGates
 from dra_reference.scheduler.plugins.devices import Devices, usability
@@ -146,9 +146,7 @@ class _Allocated(Plugin):
                 return Unfit(f"claim {name} is allocated, but {threat}")
 
         def objection(node: Node) -> str | None:
-            apart = (
-                name for name, held in self._held.items() if not selects(held.node_selector, node.metadata)
-            )
+            apart = (name for name, held in self._held.items() if not can_use(node.metadata, held))
             return next((f"node(s) cannot reach the devices of claim {name}" for name in apart), None)
 
         return Filter(objection)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dra_api.types import AllocatedDevice, Device, ResourceClaim, SliceSpec
 from dra_reference import gates
 from dra_reference.allocator import Features, Inventory
+from dra_reference.gates import OPTIONAL_OPERATIONS
 from dra_reference.kubectl.objects import Objects
 from dra_reference.nodes import NodeView
 from dra_reference.scheduler import Node
@@ -74,7 +75,10 @@ class State:
         if self.objects.nodes:
             return {node.metadata.name: node for node in self.objects.nodes}
         names = sorted({name for each in self.slices for name in _nodes_named(each.merged.spec)})
-        return {name: Node(NodeView(name, {"kubernetes.io/hostname": name})) for name in names or [ANY_NODE]}
+        return {
+            name: Node(NodeView(name, {"kubernetes.io/hostname": name}, (OPTIONAL_OPERATIONS,)))
+            for name in names or [ANY_NODE]
+        }
 
     def warnings(self) -> Iterator[str]:
         """What keeps devices from being seen as their owners intend."""

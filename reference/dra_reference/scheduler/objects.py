@@ -5,6 +5,8 @@ Two versions that differ in nothing else compare equal, so heartbeats and contai
 
 # ruff: noqa: RUF012 - msgspec copies an empty default for each instance.
 
+from msgspec.structs import force_setattr, replace
+
 from dra_api.quantity import Quantity
 from dra_api.types import Condition, Metadata, NodeSelector, NodeSelectorTerm, Taint, Toleration, Value
 from dra_api.types import NodeSelectorRequirement as Requirement
@@ -18,12 +20,17 @@ class NodeSpec(Value, frozen=True):
 
 class NodeStatus(Value, frozen=True):
     allocatable: dict[str, Quantity] = {}
+    declared_features: tuple[str, ...] = ()
 
 
 class Node(Value, frozen=True):
     metadata: NodeView
     spec: NodeSpec = NodeSpec()
     status: NodeStatus = NodeStatus()
+
+    def __post_init__(self) -> None:
+        if features := self.status.declared_features:  # The allocator is given only the view.
+            force_setattr(self, "metadata", replace(self.metadata, declared_features=features))
 
 
 class ContainerClaim(Value, frozen=True):

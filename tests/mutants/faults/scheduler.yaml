@@ -61,7 +61,7 @@
 
 - name: a pod goes where its allocated devices cannot be reached
   file: dra_reference/scheduler/plugins/devices/check.py
-  old: if not selects(allocation.node_selector, node.metadata)
+  old: if not can_use(node.metadata, allocation)
   new: if False
   suspects: [ALLOC-14]
 

@@ -9,7 +9,7 @@ from dra_api.client import Client
 from dra_api.types import Allocation, ResourceClaim
 from dra_reference.allocator import Allocator, Countdown, Placement, Reason, Refusal
 from dra_reference.gates import BINDING_CONDITIONS, FILTER_TIMEOUT
-from dra_reference.nodes import selects
+from dra_reference.nodes import can_use
 from dra_reference.scheduler.framework import Check, Reservation, Settings, Unfit, Wake
 from dra_reference.scheduler.objects import Node, Pod
 from dra_reference.scheduler.plugins.devices import usability
@@ -65,7 +65,7 @@ class DeviceCheck(Check):
         name = node.metadata.name
         self._nodes_left -= 1
         for claim, allocation in self._allocated:
-            if not selects(allocation.node_selector, node.metadata):
+            if not can_use(node.metadata, allocation):
                 return unusable(
                     f"node(s) cannot reach the devices of claim {claim.metadata.name}", claim, self._pod
                 )

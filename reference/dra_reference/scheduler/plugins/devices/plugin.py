@@ -108,7 +108,7 @@ class Devices(Plugin):
         return False
 
     def _on_node(self, old: Node | None, new: Node | None) -> Wake:
-        if old and new and old.metadata.labels == new.metadata.labels:
+        if old and new and old.metadata == new.metadata:
             return False
         self._ledger.memory.forget()
         return bool(old and new)
