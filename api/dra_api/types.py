@@ -86,11 +86,28 @@ class Toleration(Value, frozen=True):
 # ResourceSlice
 
 
-class Attribute(Value, frozen=True):
+class _Lists(Value, frozen=True, kw_only=True):
+    ints: tuple[int, ...] | None = None
+    bools: tuple[bool, ...] | None = None
+    strings: tuple[str, ...] | None = None
+    versions: tuple[str, ...] | None = None
+
+
+class Attribute(_Lists, frozen=True):
     int: builtins.int | None = None
     bool: builtins.bool | None = None
     string: str | None = None
     version: str | None = None
+
+    @property
+    def elements(self) -> tuple["Attribute", ...]:
+        """Those of a list, each as a single value. Empty for anything else."""
+        return (
+            *(Attribute(int=each) for each in self.ints or ()),
+            *(Attribute(bool=each) for each in self.bools or ()),
+            *(Attribute(string=each) for each in self.strings or ()),
+            *(Attribute(version=each) for each in self.versions or ()),
+        )
 
 
 class CapacityRange(Value, frozen=True):
@@ -122,6 +139,7 @@ class CounterSet(Value, frozen=True):
 class CounterConsumption(Value, frozen=True):
     counter_set: str
     counters: dict[str, Counter] = {}
+    compatibility_groups: tuple[str, ...] = ()
 
 
 class NodeResourceMapping(Value, frozen=True):
@@ -217,7 +235,16 @@ class CapacityRequirements(Value, frozen=True):
     requests: dict[str, Quantity] = {}
 
 
-class Demand(Value, frozen=True):
+class DerivedAttribute(Value, frozen=True):
+    name: str
+    expression: str
+
+
+class _Deriving(Value, frozen=True, kw_only=True):
+    derived_attributes: tuple[DerivedAttribute, ...] = ()
+
+
+class Demand(_Deriving, frozen=True):
     """What a plain request and a subrequest have in common."""
 
     device_class_name: str

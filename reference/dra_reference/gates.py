@@ -39,6 +39,7 @@ class Features(NamedTuple):
     """With a feature off, claims that need it are refused and devices that need it are left alone.
 
     Two are simply ignored when off: a taint does not block, and a shareable device goes to one claim.
+    Without list attributes, selectors still read a list, but it meets no constraint.
     """
 
     admin_access: Annotated[bool, "DRAAdminAccess"] = True
@@ -48,6 +49,9 @@ class Features(NamedTuple):
     consumable_capacity: Annotated[bool, "DRAConsumableCapacity"] = True
     binding_conditions: Annotated[bool, BINDING_CONDITIONS] = True
     optional_operations: Annotated[bool, OPTIONAL_OPERATIONS] = True
+    list_attributes: Annotated[bool, "DRAListTypeAttributes"] = True
+    derived_attributes: Annotated[bool, "DRADerivedAttributes"] = True
+    compatibility_groups: Annotated[bool, "DRADeviceCompatibilityGroups"] = True
 
     @classmethod
     def from_gates(cls, gates: Mapping[str, bool]) -> Self:

@@ -12,7 +12,10 @@ NODE = NodeView("node", {"rack": "a"})
 
 def device(name, fields=None, **attributes):
     kinds = {bool: "bool", int: "int", str: "string"}
-    typed = {key: {kinds[type(value)]: value} for key, value in attributes.items()}
+    typed = {
+        key: {f"{kinds[type(value[0])]}s" if isinstance(value, tuple) else kinds[type(value)]: value}
+        for key, value in attributes.items()
+    }
     return {"name": name, "attributes": typed, **(fields or {})}
 
 
@@ -24,8 +27,9 @@ def tainted(effect="NoSchedule", key="broken"):
     return {"taints": [{"key": key, "effect": effect}]}
 
 
-def consumes(units, counter_set="gpu"):
-    return {"consumesCounters": [{"counterSet": counter_set, "counters": {"units": {"value": units}}}]}
+def consumes(units, counter_set="gpu", groups=()):
+    use = {"counterSet": counter_set, "counters": {"units": {"value": units}}, "compatibilityGroups": groups}
+    return {"consumesCounters": [use]}
 
 
 def counter_set(units, name="gpu"):
@@ -46,6 +50,11 @@ def resource_slice(listed, *, name="slice", pool="pool", generation=0, slices=1,
 def selectors(*conditions):
     """In a condition, `d` is the device's attributes."""
     return [{"cel": {"expression": f"cel.bind(d, device.attributes['{DRIVER}'], {c})"}} for c in conditions]
+
+
+def derived(**expressions):
+    """For `derivedAttributes`, with `d` as in `selectors`."""
+    return [{"name": f"{DRIVER}/{name}", **selectors(each)[0]["cel"]} for name, each in expressions.items()]
 
 
 def device_class(name="gpu", *conditions, config=()):

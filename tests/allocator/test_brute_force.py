@@ -14,18 +14,26 @@ from . import builders as b
 
 COUNTERS = {"x": 4, "y": 3}
 MEMORY = 4
+DERIVATIONS = {
+    "d.model": lambda gpu: gpu.model,
+    "(d.switch + 1) % 3": lambda gpu: (gpu.switch + 1) % 3,
+    "[d.model, d.switch]": lambda gpu: (gpu.model, gpu.switch),
+    "d.switch > 0": lambda gpu: str(gpu.switch > 0),  # As text, since Python takes True for 1.
+}
 
 
 class Gpu(NamedTuple):
     name: str
     model: int
-    numa: int | None
+    numa: int | tuple[int, ...] | None
     switch: int
     tainted: bool
     draws: tuple[tuple[str, int], ...]
     shareable: bool
     held: int
     """How much of its memory another claim has. Any amount takes an exclusive device whole."""
+    groups: tuple[tuple[str, ...], ...] = ((), ())
+    """Its compatibility groups, for each of its draws."""
 
 
 class Ask(NamedTuple):
@@ -36,6 +44,8 @@ class Ask(NamedTuple):
     tolerates: bool
     admin: bool
     memory: int | None
+    numa: str | None = None
+    """One of DERIVATIONS, if it derives that attribute."""
 
 
 def generate(seed, twins):
@@ -83,6 +93,31 @@ def generate(seed, twins):
     return [gpu(n) for n in range(rng.randint(3, 7))], requests, rules
 
 
+def enrich(seed, gpus, requests, rules):
+    """The same case with lists, derived attributes and compatibility groups, or some of them."""
+    rng = random.Random(-seed)
+    lists, derives, grouped = (rng.choice([0, 0.7]) for _ in range(3))
+
+    def gpu(old):
+        numa = tuple(rng.sample(range(4), rng.randint(1, 3))) if rng.random() < lists else old.numa
+        if not grouped:
+            return old._replace(numa=numa)
+        groups = tuple(tuple(rng.sample("abc", rng.choice([0, 1, 2, 2]))) for _ in COUNTERS)
+        return old._replace(numa=numa, groups=groups, draws=old.draws or ((rng.choice("xxy"), 1),))
+
+    def ask(old):
+        return old._replace(numa=rng.choice(list(DERIVATIONS))) if rng.random() < derives else old
+
+    if lists or derives:
+        rules = [*rules[1:], (requests[0][0].claim, rng.choice([b.match, b.distinct]), "numa", [])]
+    return [gpu(each) for each in gpus], [[ask(each) for each in asks] for asks in requests], rules
+
+
+def values_of(ask, gpu, attribute):
+    value = DERIVATIONS[ask.numa](gpu) if attribute == "numa" and ask.numa else getattr(gpu, attribute)
+    return set(value) if isinstance(value, tuple) else {value} - {None}
+
+
 def device_sets(ask, gpus):
     matching = [gpu for gpu in gpus if gpu.model in ask.models]
     if ask.number == "All":
@@ -105,12 +140,24 @@ def legal(grants, gpus, rules):
     for name in {name for gpu in fresh for name, _ in gpu.draws}:
         if sum(dict(gpu.draws).get(name, 0) for gpu in gpus if gpu.held or gpu in fresh) > COUNTERS[name]:
             return False
-    for claim, kind, attribute, scope in rules:
-        bound = [
-            g for a, g in grants if a.claim == claim and (not scope or {a.name, a.name[:2]} & set(scope))
+        in_use = [
+            pair
+            for gpu in gpus
+            if gpu.held or gpu in fresh
+            for pair in zip(gpu.draws, gpu.groups, strict=False)
         ]
-        values = [getattr(gpu, attribute) for gpu in bound]
-        if None in values or (values and len(set(values)) != (1 if kind is b.match else len(values))):
+        declared = [set(groups) for (counter_set, _), groups in in_use if counter_set == name]
+        if any(declared) and not set.intersection(*declared):
+            return False
+    for claim, kind, attribute, scope in rules:
+        values = [
+            values_of(a, g, attribute)
+            for a, g in grants
+            if a.claim == claim and (not scope or {a.name, a.name[:2]} & set(scope))
+        ]
+        if not all(values) or (values and kind is b.match and not set.intersection(*values)):
+            return False
+        if kind is b.distinct and any(one & other for one, other in combinations(values, 2)):
             return False
     return True
 
@@ -130,7 +177,10 @@ def as_kubernetes(gpus, requests, rules):
     def device(gpu):
         fields = b.shareable(MEMORY) | {"allowMultipleAllocations": gpu.shareable}
         fields |= b.tainted() if gpu.tainted else {}
-        fields["consumesCounters"] = [b.consumes(n, name)["consumesCounters"][0] for name, n in gpu.draws]
+        fields["consumesCounters"] = [
+            b.consumes(n, name, groups)["consumesCounters"][0]
+            for (name, n), groups in zip(gpu.draws, gpu.groups, strict=False)
+        ]
         numa = {} if gpu.numa is None else {"numa": gpu.numa}
         return b.device(gpu.name, fields, model=gpu.model, switch=gpu.switch, **numa)
 
@@ -139,7 +189,7 @@ def as_kubernetes(gpus, requests, rules):
         condition = f"d.model in {sorted(ask.models)}"
         return b.want(
             ask.number, condition, memory=ask.memory, tolerations=tolerations, adminAccess=ask.admin
-        )
+        ) | ({"derivedAttributes": b.derived(numa=ask.numa)} if ask.numa else {})
 
     def request(asks):
         return b.first_available(**{a.name[3:]: want(a) for a in asks}) if len(asks) > 1 else want(asks[0])
@@ -170,8 +220,8 @@ def as_kubernetes(gpus, requests, rules):
     return inventory, claims
 
 
-def check(seed, twins):
-    gpus, requests, rules = generate(seed, twins)
+def check(seed, twins, rich):
+    gpus, requests, rules = enrich(seed, *generate(seed, twins)) if rich else generate(seed, twins)
     expected = best_alternatives(gpus, requests, rules)
     allocator = Allocator(*as_kubernetes(gpus, requests, rules))
     outcome = allocator.allocate(b.NODE, timeout=None)
@@ -191,10 +241,18 @@ def check(seed, twins):
     return "fallback" if any(outcome.ranks) else "first choice"
 
 
-@pytest.mark.parametrize(("start", "twins"), [(0, 0.2), (1000, 0.2), (2000, 0.2), (3000, 0.9)])
-def test_agrees_with_brute_force(start, twins):
+@pytest.mark.parametrize(
+    ("start", "twins", "rich"),
+    [
+        *((start, 0.2, False) for start in (0, 1000, 2000)),
+        (3000, 0.9, False),
+        (4000, 0.2, True),
+        (5000, 0.5, True),
+    ],
+)
+def test_agrees_with_brute_force(start, twins, rich):
     """`twins` is the chance that a request repeats the one before it."""
-    seen = Counter(check(seed, twins) for seed in range(start, start + 1000))
+    seen = Counter(check(seed, twins, rich) for seed in range(start, start + 1000))
 
     refusals = {Reason.TOO_FEW_DEVICES, Reason.CONSTRAINT, Reason.COUNTERS, Reason.CONFLICT}
     assert set(seen) == {"first choice", "fallback", *refusals}

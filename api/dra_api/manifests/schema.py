@@ -31,14 +31,23 @@ _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _Positive = Annotated[int, msgspec.Meta(ge=1, le=2**63 - 1)]
 _Effect = Literal["NoSchedule", "NoExecute", "None"]
 _DEMAND = {"allocationMode": Literal["ExactCount", "All"], "count": _Positive}
+_FILLED = msgspec.Meta(min_length=1)
+_ATTRIBUTE = {
+    "version": Annotated[str, _SEMVER] | None,
+    "ints": Annotated[list[_Int64], _FILLED] | None,
+    "bools": Annotated[list[bool], _FILLED] | None,
+    "strings": Annotated[list[str], _FILLED] | None,
+    "versions": Annotated[list[Annotated[str, _SEMVER]], _FILLED] | None,
+}
+_VALUES = ("int", "bool", "string", "version", "ints", "bools", "strings", "versions")
 
 _STRICTER_LEAVES: dict[Any, Any] = {
     datetime: Annotated[datetime, msgspec.Meta(tz=True)],
     int: _Int64,
 }
 _STRICTER_FIELDS: dict[type, dict[str, Any]] = {
-    api.Attribute: {"version": Annotated[str, _SEMVER] | None},
-    api.PatchedAttribute: {"version": Annotated[str, _SEMVER] | None},
+    api.Attribute: _ATTRIBUTE,
+    api.PatchedAttribute: _ATTRIBUTE,
     api.ExactRequest: _DEMAND,
     api.SubRequest: _DEMAND,
     api.NodeSelectorRequirement: {"operator": Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]},
@@ -55,17 +64,13 @@ _HARMLESS_FIELDS: dict[type, tuple[str, ...]] = {
     api.ResourceSlicePatch: ("status",),
 }
 _ONE_OF: dict[type, tuple[str, ...]] = {
-    api.Attribute: ("int", "bool", "string", "version"),
-    api.PatchedAttribute: ("int", "bool", "string", "version", "null"),
+    api.Attribute: _VALUES,
+    api.PatchedAttribute: (*_VALUES, "null"),
     api.Constraint: ("matchAttribute", "distinctAttribute"),
     api.Request: ("exactly", "firstAvailable"),
     api.SliceSpec: ("nodeName", "nodeSelector", "allNodes", "perDeviceNodeSelection"),
 }
-_NEWER_FIELDS = {
-    *("ints", "bools", "strings", "versions"),
-    *("nodeAllocatableResourceMappings", "nodeAllocatableResources"),
-    *("compatibilityGroups", "derivedAttributes"),
-}
+_NEWER_FIELDS = {"nodeAllocatableResourceMappings", "nodeAllocatableResources"}
 _REMOVED_FIELDS = {"controller", "deallocationRequested", "suitableNodes", "parametersRef", "source"}
 
 

@@ -153,11 +153,17 @@ FEATURES = (
         "List attributes",
         5491,
         "DRAListTypeAttributes",
-        only="upstream",
+        fuzzed_as="lists",
         adopts=("NEW-06",),
     ),
     Feature(
-        "derived_attributes", "DERIVE", "Derived attributes", 6080, "DRADerivedAttributes", adopts=("NEW-10",)
+        "derived_attributes",
+        "DERIVE",
+        "Derived attributes",
+        6080,
+        "DRADerivedAttributes",
+        fuzzed_as="derived",
+        adopts=("NEW-10",),
     ),
     Feature(
         "compatibility_groups",
@@ -165,6 +171,7 @@ FEATURES = (
         "Compatibility groups",
         5963,
         "DRADeviceCompatibilityGroups",
+        fuzzed_as="groups",
         adopts=("NEW-11",),
     ),
     Feature(

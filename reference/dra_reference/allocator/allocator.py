@@ -77,7 +77,7 @@ class Allocator:
             if isinstance(viable, Refusal):
                 return viable
             requests = [each.wants for each in viable]
-            supply = on_node.supply(want for wants in requests for want in wants)
+            supply = on_node.supply((want for wants in requests for want in wants), tick)
             if choice := choose(requests, supply, tick):
                 return self._placement(on_node, viable, choice)
         except Refused as refused:
@@ -157,10 +157,15 @@ def _diagnose(requests: Sequence[Alternatives], supply: Supply, tick: Tick) -> R
     unruled = [[want._replace(rules=frozenset()) for want in wants] for wants in requests]
     try:
         if supply.groups and choose(unruled, supply, tick):
-            names = " and ".join(sorted(supply.groups))
+            names = " and ".join(sorted({view.attribute for view in supply.groups}))
             return Refusal(Reason.CONSTRAINT, f"no set of available devices meets the constraints on {names}")
+        ungrouped = supply._replace(schemes=())
+        if supply.schemes and choose(unruled, ungrouped, tick):
+            return Refusal(
+                Reason.COUNTERS, "the devices would share a counter set but no compatibility group"
+            )
         unpriced = [[want._replace(shares={}) for want in wants] for wants in unruled]
-        if supply.left and choose(unpriced, supply._replace(counters={}, left={}), tick):
+        if supply.left and choose(unpriced, ungrouped._replace(counters={}, left={}), tick):
             return Refusal(
                 Reason.COUNTERS, "the devices would together need more counters or capacity than is left"
             )

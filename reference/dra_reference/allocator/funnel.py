@@ -56,7 +56,7 @@ def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView], tick
             taints |= dict.fromkeys(blocking_taints(pool.devices[index].taints, option.demand.tolerations))
         busy += [(*pool.id, pool.devices[index].name) for index in members(fit.tolerated & ~free)]
 
-    counts = {node.name: _count(NodeDevices(inventory, node), option, survivors) for node in nodes}
+    counts = {node.name: _count(NodeDevices(inventory, node), option, survivors, tick) for node in nodes}
     best = max(counts, key=counts.__getitem__, default="")
     left, reachable = counts.get(best, (0, 0))
     fell[Stage.CONSTRAINT] += reachable - left
@@ -78,7 +78,7 @@ def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView], tick
     )
 
 
-def _count(on_node: NodeDevices, option: Option, survivors: dict[Pool, Mask]) -> tuple[int, int]:
+def _count(on_node: NodeDevices, option: Option, survivors: dict[Pool, Mask], tick: Tick) -> tuple[int, int]:
     """How many devices the option's constraints let it have together, and how many the node reaches."""
     devices = sum(
         (survivors[pool] & reachable & ~pool.barred_from(on_node.node)) << start
@@ -86,6 +86,6 @@ def _count(on_node: NodeDevices, option: Option, survivors: dict[Pool, Mask]) ->
     )
     together = devices.bit_count()
     for rule in option.rules:
-        sizes = [(group & devices).bit_count() for group in on_node.groups(rule.attribute)]
+        sizes = [(group & devices).bit_count() for group in on_node.groups([rule.view], tick)[rule.view]]
         together = min(together, sum(map(bool, sizes)) if rule.distinct else max(sizes, default=0))
     return together, devices.bit_count()

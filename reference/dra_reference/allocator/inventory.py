@@ -8,6 +8,7 @@ from dra_api.types import AllocatedDevice, Allocation, Device, DeviceClass, Reso
 from dra_reference.allocator.budgets import Amounts, affordable, nanos
 from dra_reference.allocator.masks import Mask, mask_of
 from dra_reference.allocator.pools import Pool, PoolId
+from dra_reference.allocator.schemes import Schemes, shut_out
 from dra_reference.gates import Features
 from dra_reference.nodes import NodeView
 
@@ -22,8 +23,9 @@ class Usage(NamedTuple):
     taken: Mask
     """Held whole."""
     starved: Mask
-    """Not held, but their counters have run out."""
+    """Not held, but their counters have run out or serve another compatibility group."""
     left: Amounts
+    schemes: list[Schemes]
 
 
 class Inventory:
@@ -157,4 +159,5 @@ def _usage(pool: Pool, results: Iterable[AllocatedDevice]) -> Usage:
         for budget, drawn in cost.items() if held >> index & 1 else ():
             left[budget] -= drawn
     starved = mask_of(index for index, cost in costs.items() if not affordable(cost, left)) & ~held
-    return Usage(held, taken, starved, left)
+    schemes = [each.after(held) for each in pool.schemes]
+    return Usage(held, taken, starved | shut_out(schemes), left, schemes)

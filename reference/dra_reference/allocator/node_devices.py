@@ -1,6 +1,7 @@
 """One node's devices in one numbering: its pools laid end to end."""
 
 from collections.abc import Iterable
+from itertools import product
 
 from dra_api.types import Attribute
 from dra_reference.allocator import sieve
@@ -11,7 +12,8 @@ from dra_reference.allocator.masks import Mask, union
 from dra_reference.allocator.options import Option
 from dra_reference.allocator.outcomes import Refusal
 from dra_reference.allocator.pools import Pool
-from dra_reference.allocator.problem import Supply, Want
+from dra_reference.allocator.problem import Supply, View, Want
+from dra_reference.allocator.schemes import Schemes
 from dra_reference.nodes import NodeView
 
 
@@ -43,32 +45,39 @@ class NodeDevices:
             if failed := fit.failed & reachable & (-1 if option.wants_all else ~busy):
                 return sieve.selector_error(pool, option, failed)
             matching += (fit.selected & reachable).bit_count()
-            free = fit.tolerated & fit.comparable & reachable & ~busy & ~sieve.starved(option, usage)
-            devices |= (free & ~pool.barred_from(self.node)) << start
+            free = fit.tolerated & reachable & ~busy & ~sieve.starved(option, usage)
+            free &= ~pool.barred_from(self.node)
+            if free & ~fit.comparable and (error := sieve.derivation_error(pool, option, free, tick)):
+                return error
+            devices |= (free & fit.comparable) << start
             if fit.shares and not option.admin:
                 shares |= {start + index: share for index, share in fit.shares.items()}
         need = max(matching, 1) if option.wants_all else option.demand.count
         return Want(devices, need, option.claim_index, option.admin, option.rules, shares)
 
-    def groups(self, attribute: str) -> list[Mask]:
-        groups: dict[Attribute, Mask] = {}
-        for pool, _, _, start in self.parts:
-            for value, devices in pool.values(attribute).items():
-                groups[value] = groups.get(value, 0) | devices << start
-        return list(groups.values())
+    def groups(self, views: Iterable[View], tick: Tick) -> dict[View, list[Mask]]:
+        views = sorted(views)
+        values: dict[str, dict[Attribute, dict[View, Mask]]] = {view.attribute: {} for view in views}
+        for view, (pool, _, _, start) in product(views, self.parts):
+            for value, devices in pool.values(view, tick).groups.items():
+                holders = values[view.attribute].setdefault(value, {})
+                holders[view] = holders.get(view, 0) | devices << start
+        return {view: [each.get(view, 0) for each in values[view.attribute].values()] for view in views}
 
-    def supply(self, wants: Iterable[Want]) -> Supply:
+    def supply(self, wants: Iterable[Want], tick: Tick) -> Supply:
         """Only what bears on these wants, so that the search sees when a case is simple."""
         wants = list(wants)
         wanted = union(want.devices for want in wants)
         shareable = 0
         counters: dict[int, Amounts] = {}
         left: dict[Budget, int] = {}
+        schemes: list[Schemes] = []
         for pool, _, usage, start in self.parts:
             if here := wanted >> start & pool.everything:
                 shareable |= (pool.shareable & here) << start
                 unheld = here & ~usage.held
                 counters |= {start + i: cost for i, cost in pool.counter_costs.items() if unheld >> i & 1}
                 left |= usage.left
-        groups = {name: self.groups(name) for name in {rule.attribute for w in wants for rule in w.rules}}
-        return Supply(shareable, groups, counters, left if counters or shareable else {})
+                schemes += [each.shifted(start) for each in usage.schemes if each.users & here]
+        groups = self.groups({rule.view for want in wants for rule in want.rules}, tick)
+        return Supply(shareable, groups, counters, left if counters or shareable else {}, schemes)

@@ -1,6 +1,6 @@
 """Reads claims into the form that the search needs, and refuses those that no node could help."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -9,8 +9,8 @@ from dra_api.types import Demand, DeviceClass, ExactRequest, Request, ResourceCl
 from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Inventory
 from dra_reference.allocator.outcomes import MAX_RESULTS, Reason, Refusal, Refused
-from dra_reference.allocator.problem import Rule
-from dra_reference.cel import CompileError, compile_selector
+from dra_reference.allocator.problem import Rule, View
+from dra_reference.cel import CompileError, compile_derivation, compile_selector
 from dra_reference.gates import GATE_OF
 
 
@@ -84,6 +84,7 @@ def _option(inventory: Inventory, source: _Source, name: str, rank: int | None, 
         "prioritized_list": rank is not None,
         "admin_access": admin,
         "consumable_capacity": demand.capacity is not None,
+        "derived_attributes": bool(demand.derived_attributes),
     }
     for feature, needed in needs.items():
         if needed and not getattr(inventory.features, feature):
@@ -101,20 +102,19 @@ def _option(inventory: Inventory, source: _Source, name: str, rank: int | None, 
             Reason.MISSING_CLASS, f"device class {demand.device_class_name} does not exist", name
         )
     for label, expression in labelled_selectors(device_class, demand):
-        source.tick()
-        try:
-            compile_selector(expression)
-        except CompileError as error:
-            raise source.refuse(Reason.SELECTOR_ERROR, f"{label}: {error}", name) from None
+        _check(compile_selector, expression, label, source, name)
+    derived = {each.name: each.expression for each in demand.derived_attributes}
+    for attribute, expression in derived.items():
+        _check(compile_derivation, expression, f"derived attribute {attribute}", source, name)
 
-    rules = frozenset(_rules(source, name))
-    attributes = sorted({rule.attribute for rule in rules})
+    rules = frozenset(_rules(source, name, derived))
+    views = sorted({rule.view for rule in rules})
     criteria = (
         device_class.spec.selectors,
         demand.selectors,
         demand.tolerations,
         demand.capacity,
-        attributes,
+        views,
     )
     key = msgspec.json.encode(criteria)
     return Option(
@@ -122,11 +122,22 @@ def _option(inventory: Inventory, source: _Source, name: str, rank: int | None, 
     )
 
 
-def _rules(source: _Source, name: str) -> Iterator[Rule]:
+def _check(
+    compiler: Callable[[str], object], expression: str, label: str, source: _Source, name: str
+) -> None:
+    source.tick()
+    try:
+        compiler(expression)
+    except CompileError as error:
+        raise source.refuse(Reason.SELECTOR_ERROR, f"{label}: {error}", name) from None
+
+
+def _rules(source: _Source, name: str, derived: Mapping[str, str]) -> Iterator[Rule]:
     for number, constraint in enumerate(source.claim.spec.devices.constraints):
         attribute = constraint.match_attribute or constraint.distinct_attribute
         if not attribute:
             message = f"constraint #{number} has neither matchAttribute nor distinctAttribute"
             raise source.refuse(Reason.INVALID_CLAIM, message)
         if not constraint.requests or {name, source.request.name} & set(constraint.requests):
-            yield Rule(source.claim_index, number, attribute, distinct=not constraint.match_attribute)
+            view = View(attribute, derived.get(attribute, ""))
+            yield Rule(source.claim_index, number, view, distinct=not constraint.match_attribute)

@@ -3,14 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from dra_api.types import Attribute, Device, NodeSelector, ResourceSlice, SliceSpec
 from dra_reference.allocator.budgets import Amounts, Budget, nanos, qualified
 from dra_reference.allocator.countdown import Tick
-from dra_reference.allocator.masks import Mask, mask_of
+from dra_reference.allocator.masks import Mask, mask_of, union
 from dra_reference.allocator.outcomes import Reason, Refusal
-from dra_reference.cel import EvaluationError, Lookalikes, Reads, compile_selector
+from dra_reference.allocator.problem import View
+from dra_reference.allocator.schemes import Schemes, read_schemes
+from dra_reference.cel import EvaluationError, Lookalikes, Reads, compile_derivation, compile_selector
 from dra_reference.gates import Features
 from dra_reference.nodes import NodeView, selects
 
@@ -20,6 +22,13 @@ PoolId = tuple[str, str]
 
 _ANSWERS_KEPT = 64
 _GROUPINGS_KEPT = 8
+
+
+class Values(NamedTuple):
+    groups: dict[Attribute, Mask]
+    """The devices that have each single value, alone or in a list."""
+    errors: dict[str, Mask]
+    """The devices on which deriving it fails, by message."""
 
 
 class Pool:
@@ -102,6 +111,10 @@ class Pool:
         return dict(costs)
 
     @cached_property
+    def schemes(self) -> list[Schemes]:
+        return read_schemes(self.devices) if self.counter_costs else []
+
+    @cached_property
     def budgets(self) -> Amounts:
         """Every counter and shareable capacity at its full size."""
         full = {
@@ -151,30 +164,50 @@ class Pool:
         if not self.features.partitionable_devices:
             placed_alone = (index for index, place in enumerate(self.places) if isinstance(place, Device))
             usable &= ~mask_of([*self.counter_costs, *placed_alone])
+        if not self.features.compatibility_groups:
+            usable &= ~union(each.users for each in self.schemes)
         return usable
 
-    def values(self, attribute: str) -> dict[Attribute, Mask]:
-        """The devices that have each value of a fully qualified attribute."""
+    def values(self, view: View, tick: Tick) -> Values:
+        return self.remember(view, lambda: self._values(view, tick))
 
-        def group() -> dict[Attribute, Mask]:
-            short = attribute.removeprefix(f"{self.driver}/")
-            groups: dict[Attribute, Mask] = {}
-            for index, device in enumerate(self.devices):
-                if value := device.attributes.get(attribute) or device.attributes.get(short):
-                    groups[value] = groups.get(value, 0) | 1 << index
-            return groups
+    def _values(self, view: View, tick: Tick) -> Values:
+        whole, errors = self._derive(view.expression, tick) if view.expression else self._read(view.attribute)
+        groups: dict[Attribute, Mask] = defaultdict(int)
+        for value, devices in whole.items():
+            if (value.int, value.bool, value.string, value.version) != (None,) * 4:
+                groups[value] |= devices
+            elif self.features.list_attributes:
+                for element in value.elements:
+                    groups[element] |= devices
+        return Values(groups, errors)
 
-        return self.remember(("values", attribute), group)
+    def _read(self, attribute: str) -> Values:
+        short = attribute.removeprefix(f"{self.driver}/")
+        found = Values(defaultdict(int), {})
+        for index, device in enumerate(self.devices):
+            if value := device.attributes.get(attribute) or device.attributes.get(short):
+                found.groups[value] |= 1 << index
+        return found
+
+    def _derive(self, expression: str, tick: Tick) -> Values:
+        derivation = compile_derivation(expression)
+        found = Values(defaultdict(int), defaultdict(int))
+        for group in self._lookalikes(derivation.reads):
+            tick()
+            try:
+                value = derivation.value(self.driver, group)
+            except EvaluationError as error:
+                found.errors[str(error)] |= group.members
+            else:
+                found.groups[value] |= group.members
+        return found
 
     def select(self, expression: str, among: Mask, tick: Tick) -> tuple[Mask, Mask]:
         """The devices on which a selector is true, and those on which it fails."""
         selector = compile_selector(expression)
-        groups = self._groupings.get(selector.reads)
-        if groups is None:
-            groups = selector.reads.group(self.driver, self.devices)
-            _keep(self._groupings, selector.reads, groups, _GROUPINGS_KEPT)
         matched = failed = 0
-        for group in groups:
+        for group in self._lookalikes(selector.reads):
             tick()
             try:
                 if group.members & among and selector.matches_group(self.driver, group):
@@ -182,6 +215,13 @@ class Pool:
             except EvaluationError:
                 failed |= group.members
         return matched & among, failed & among
+
+    def _lookalikes(self, reads: Reads) -> list[Lookalikes]:
+        groups = self._groupings.get(reads)
+        if groups is None:
+            groups = reads.group(self.driver, self.devices)
+            _keep(self._groupings, reads, groups, _GROUPINGS_KEPT)
+        return groups
 
     def forget(self) -> None:
         self._answers.clear()

@@ -16,6 +16,7 @@ from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.masks import Mask, first, mask_of, members, union
 from dra_reference.allocator.matching import match
 from dra_reference.allocator.problem import Rule, Supply, Want
+from dra_reference.allocator.schemes import shut_out
 
 Assignment = list[Mask]
 """The devices of each want."""
@@ -25,7 +26,7 @@ def assign(wants: Sequence[Want], supply: Supply, tick: Tick) -> Assignment | No
     open_rules = [rule for want in wants for rule in want.rules if not rule.distinct]
     if open_rules:
         return _choose_value(min(open_rules), wants, supply, tick)
-    if supply.left or supply.shareable or any(want.admin or want.rules for want in wants):
+    if supply.left or supply.shareable or supply.schemes or any(want.admin or want.rules for want in wants):
         return _take_together(wants, supply, tick)
     tick()
     return match([want.devices for want in wants], [want.need for want in wants])
@@ -35,22 +36,31 @@ def _choose_value(rule: Rule, wants: Sequence[Want], supply: Supply, tick: Tick)
     tick()
     if not plausible(wants, supply):
         return None
-    bound = [want for want in wants if rule in want.rules]
+    rules = [want.under(rule) for want in wants]
     wanted = union(want.devices for want in wants)
+    groups = supply.groups[rule.view]
+    # Two values can trade places only if each device has one value, and all requests see the same.
+    views = {own.view for want in wants for own in want.rules if own.attribute == rule.attribute}
+    tradable = len(views) == 1 and sum(group.bit_count() for group in groups) == union(groups).bit_count()
     failed: list[Counter[Hashable]] = []
 
     def makeup(group: Mask) -> Counter[Hashable]:
         return Counter(map(_kinds(wants, supply, apart_from=rule.attribute), members(group & wanted)))
 
-    for group in supply.groups[rule.attribute]:
-        if any((want.devices & group).bit_count() < want.need for want in bound):
+    for value, group in enumerate(groups):
+        narrowed = [
+            want.within(supply.groups[own.view][value]) if own else want
+            for want, own in zip(wants, rules, strict=True)
+        ]
+        if any(want.devices.bit_count() < want.need for want in narrowed):
             continue
         if failed and makeup(group) in failed:
             continue
-        narrowed = [w.within(group)._replace(rules=w.rules - {rule}) if rule in w.rules else w for w in wants]
+        narrowed = [want._replace(rules=want.rules.difference(rules)) for want in narrowed]
         if (found := assign(narrowed, supply, tick)) is not None:
             return found
-        failed.append(makeup(group))
+        if tradable:
+            failed.append(makeup(group))
     return None
 
 
@@ -103,15 +113,20 @@ def _after_taking(device: int, turn: int, wants: list[Want], supply: Supply) -> 
         counters = {other: draws for other, draws in supply.counters.items() if other != device}
         starved = mask_of(other for other, draws in counters.items() if not affordable(draws, left))
         supply = supply._replace(counters=counters, left=left)
+    if supply.schemes and not taker.admin:
+        supply = supply._replace(schemes=[each.after(bit) for each in supply.schemes])
+        starved |= shut_out(supply.schemes)
+    values = {r: [n for n, group in enumerate(supply.groups[r.view]) if group & bit] for r in taker.rules}
 
     remaining = []
     for index, want in enumerate(wants):
         lost = 0
         if index == turn or (want.competes_with(taker) and not supply.shareable & bit):
             lost |= bit
-        for rule in want.rules & taker.rules:
-            lost |= next(group for group in supply.groups[rule.attribute] if group & bit)
-        if cost and not want.admin:
+        for rule, spent in values.items():
+            if own := want.under(rule):
+                lost |= union(supply.groups[own.view][value] for value in spent)
+        if (cost or starved) and not want.admin:
             lost |= starved if affordable(want.shares.get(device, {}), supply.left) else starved | bit
         remaining.append(want.within(~lost))
     remaining[turn] = remaining[turn]._replace(need=taker.need - 1)
@@ -121,11 +136,18 @@ def _after_taking(device: int, turn: int, wants: list[Want], supply: Supply) -> 
 def _kinds(wants: Sequence[Want], supply: Supply, apart_from: str = "") -> Callable[[int], Hashable]:
     """Devices are of one kind if swapping them in a solution gives another solution."""
     wants = [want for want in wants if want.need]
-    attributes = sorted({rule.attribute for want in wants for rule in want.rules} - {apart_from})
+    views = sorted({rule.view for want in wants for rule in want.rules if rule.attribute != apart_from})
+    seen_in = Counter(view.attribute for view in views)
     wanted = union(want.devices for want in wants)
-    # To be the only one with a value is the same for every such device, whatever the value.
-    groups = [g for attribute in attributes for g in supply.groups[attribute] if (g & wanted).bit_count() > 1]
+    # To be the only one with a value is the same for every such device, unless another view has it.
+    groups = [
+        group
+        for view in views
+        for group in supply.groups[view]
+        if (group & wanted).bit_count() > (seen_in[view.attribute] == 1)
+    ]
     sets = [supply.shareable, *groups, *(want.devices for want in wants)]
+    sets += [devices for each in supply.schemes for devices in (each.users, *each.groups)]
 
     def kind(device: int) -> Hashable:
         shares = tuple(

@@ -76,6 +76,17 @@ def selector_error(pool: Pool, option: Option, failed: Mask) -> Refusal:
     raise AssertionError("a selector that failed once did not fail again")
 
 
+def derivation_error(pool: Pool, option: Option, candidates: Mask, tick: Tick) -> Refusal | None:
+    for rule in sorted(option.rules):
+        for error, devices in pool.values(rule.view, tick).errors.items():
+            if failed := devices & candidates:
+                where = (
+                    f"derived attribute {rule.attribute} on device {pool}/{pool.devices[first(failed)].name}"
+                )
+                return option.refusal(Reason.SELECTOR_ERROR, f"{where}: {error}")
+    return None
+
+
 def _fit(pool: Pool, option: Option, tick: Tick) -> Fit:
     in_class, class_failed = _select(pool, option.device_class.spec.selectors, pool.usable, tick)
     selected, request_failed = _select(pool, option.demand.selectors, in_class, tick)
@@ -92,7 +103,7 @@ def _fit(pool: Pool, option: Option, tick: Tick) -> Fit:
     )
     comparable = pool.everything
     for rule in option.rules:
-        comparable &= union(pool.values(rule.attribute).values())
+        comparable &= union(pool.values(rule.view, tick).groups.values())
     return Fit(in_class, selected, class_failed | request_failed, selected & ~blocked, comparable, shares)
 
 

@@ -5,7 +5,7 @@ Importing this package costs nothing. The CEL runtime is loaded when the first e
 
 from dra_reference.cel.errors import CompileError, EvaluationError, SelectorError
 from dra_reference.cel.reads import Lookalikes, Reads
-from dra_reference.cel.selector import CompiledSelector, compile_selector
+from dra_reference.cel.selector import CompiledSelector, compile_derivation, compile_selector
 
 __all__ = [
     "CompileError",
@@ -14,5 +14,6 @@ __all__ = [
     "Lookalikes",
     "Reads",
     "SelectorError",
+    "compile_derivation",
     "compile_selector",
 ]

@@ -29,7 +29,12 @@ class Rewriter:
     def refuse_version(self, equality: Expr) -> None:
         """`attribute == literal` is an error, rather than false, if the attribute is a version."""
         attribute = equality.call.args[0]
-        samples = (self._constant(string=""), self._constant(int=0), self._constant(bool=True))
+        samples: tuple[Expr, ...] = (
+            self._constant(string=""),
+            self._constant(int=0),
+            self._constant(bool=True),
+        )
+        samples += (self._node(list={}),)
         plain_types = self._node(list={"elements": [self._call("type", sample) for sample in samples]})
         is_plain = self._call("@in", self._call("type", attribute), plain_types)
         equality.CopyFrom(

@@ -1,43 +1,39 @@
-"""A compiled selector, which remembers its verdicts."""
+"""Compiled selectors and derived attributes, which remember their verdicts."""
 
 import itertools
-from collections.abc import Hashable, Set
+from collections.abc import Callable, Hashable, Set
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
-from dra_api.types import Device
+from dra_api.types import Attribute, Device
 from dra_reference.cel.errors import EvaluationError
 from dra_reference.cel.reads import Lookalikes, spellings
 
+T = TypeVar("T", bool, Attribute)
+
 _SELECTORS_KEPT = 256
 _VERDICTS_KEPT = 2**17
-_verdicts: dict[Hashable, bool | str] = {}
+_verdicts: dict[Hashable, bool | Attribute | str] = {}
 """Of all selectors together, so that one may have many while memory stays bounded."""
 _serial_numbers = itertools.count()
 
 
-class CompiledSelector:
-    def __init__(self, expression: str) -> None:
+class _Compiled:
+    def __init__(self, expression: str, *, is_selector: bool = True) -> None:
         from dra_reference.cel.program import Program  # Loading CEL and protobuf takes 0.1 s.
 
-        self._program = Program(expression)
+        self._program = Program(expression, is_selector=is_selector)
         self._serial_number = next(_serial_numbers)
         self._compared: dict[str, list[tuple[int, Set[str]]]] = {}
         self.expression = expression
         self.reads = self._program.reads
 
-    def matches(self, driver: str, device: Device) -> bool:
-        """Raises `EvaluationError` if the expression fails on this device."""
-        (alone,) = self.reads.group(driver, [device])
-        return self.matches_group(driver, alone)
-
-    def matches_group(self, driver: str, group: Lookalikes) -> bool:
-        """`matches` for all devices of a group that `self.reads` made."""
+    def _verdict(self, run: Callable[[str, Device], T], driver: str, group: Lookalikes) -> T:
         question = self._question(driver, group)
         verdict = _verdicts.get(question)
         if verdict is None:
             try:
-                verdict = self._program.run(driver, group.example)
+                verdict = run(driver, group.example)
             except EvaluationError as error:
                 verdict = str(error.args[0])
             if len(_verdicts) >= _VERDICTS_KEPT:
@@ -45,7 +41,7 @@ class CompiledSelector:
             _verdicts[question] = verdict
         if isinstance(verdict, str):
             raise EvaluationError(verdict)
-        return verdict
+        return cast(T, verdict)
 
     def _question(self, driver: str, group: Lookalikes) -> Hashable:
         """To `uuid == "a"`, all other strings are alike."""
@@ -62,7 +58,30 @@ class CompiledSelector:
         return tuple(seen)
 
 
+class CompiledSelector(_Compiled):
+    def matches(self, driver: str, device: Device) -> bool:
+        """Raises `EvaluationError` if the expression fails on this device."""
+        (alone,) = self.reads.group(driver, [device])
+        return self.matches_group(driver, alone)
+
+    def matches_group(self, driver: str, group: Lookalikes) -> bool:
+        """`matches` for all devices of a group that `self.reads` made."""
+        return self._verdict(self._program.run, driver, group)
+
+
+class CompiledDerivation(_Compiled):
+    def value(self, driver: str, group: Lookalikes) -> Attribute:
+        """For all devices of a group that `self.reads` made. Raises `EvaluationError`."""
+        return self._verdict(self._program.derive, driver, group)
+
+
 @lru_cache(maxsize=_SELECTORS_KEPT)
 def compile_selector(expression: str) -> CompiledSelector:
     """Raises `CompileError`. The result may be used from any thread."""
     return CompiledSelector(expression)
+
+
+@lru_cache(maxsize=_SELECTORS_KEPT)
+def compile_derivation(expression: str) -> CompiledDerivation:
+    """As `compile_selector`, for the expression of a derived attribute."""
+    return CompiledDerivation(expression, is_selector=False)

@@ -21,8 +21,9 @@ MAX_TURNS = 10_000
 Shape = tuple[int, ...]
 """The greatest length at each depth: (3, 64) is up to three strings of up to 64 characters."""
 
-_TABLE = (32, 32, 64)
-_DEVICE = {"device": (4, *_TABLE), "device.attributes": _TABLE, "device.capacity": _TABLE}
+_ATTRIBUTES = (32, 32, 64, 64)
+"""Domains, names, and then either a string or a list of strings."""
+_DEVICE = {"device": (4, *_ATTRIBUTES), "device.attributes": _ATTRIBUTES, "device.capacity": (32, 32, 64)}
 _PREDICATES = {"_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_", "_&&_", "_||_", "!_", "@in", "size", "hasValue"}
 _TOUCH_NOTHING = {"_[_]", "_[?_]", "_?._", "_?_:_", "_&&_", "_||_", "hasValue", "value", "orValue", "dyn"}
 _PAIRWISE = {"sets.contains", "sets.intersects", "sets.equivalent", "matches", "find", "findAll"}
@@ -58,7 +59,7 @@ class _Estimate:
             case _:
                 shape = (len(parts), *_widest(*parts))
                 self._steps += turns * len(parts)
-        if math.prod(shape) > MAX_SIZE:
+        if math.prod(shape) > MAX_SIZE and kind_of(expr) not in ("ident", "select"):
             raise CompileError(f"it could build a value of over {MAX_SIZE:,} elements; simplify it")
         if self._steps > MAX_STEPS:
             raise CompileError(f"it could take over {MAX_STEPS:,} steps; use fewer loops or shorter lists")
@@ -70,6 +71,8 @@ class _Estimate:
             return self.shape(loop.result, {**scope, loop.accumulator: initial}, turns)
         over = self.shape(loop.range, scope, turns)
         variables = dict.fromkeys((loop.variable, loop.second_variable), _element(over))
+        if over is _ATTRIBUTES:
+            variables[loop.variable] = (64,)  # A domain's name.
         inner_turns = min(turns * over[0], MAX_TURNS)
         step = self.shape(loop.step, {**scope, **variables, loop.accumulator: initial}, inner_turns)
         collects = kind_of(loop.initial) in ("list", "map")
@@ -101,13 +104,13 @@ def _call_shape(call: Expr, parts: list[Shape]) -> Shape:
         case "_[_]" | "_[?_]" | "_?._":
             return _element(parts[0])
         case "replace":
-            return ((sizes[0] + 1) * (sizes[2] + 1),)
+            return ((max(parts[0]) + 1) * (max(parts[2]) + 1),)
         case "join":
             return (sizes[0] + parts[0][0] * sum(sizes[1:]),)
         case "format" | "string" | "strings.quote":
             return (4 * sum(sizes) + 32,)
         case "split" | "findAll" | "getQuery":
-            return (sizes[0] + 1, min(sizes[0], 64))
+            return (max(parts[0]) + 1, min(max(parts[0]), 64))
         case "flatten":
             return (math.prod(parts[0][:2]), *parts[0][2:])
         case "lists.range":

@@ -49,6 +49,8 @@ def changes(driver: str, published: Device, merged: Device, origins: Origins) ->
 def show(value: Attribute | Capacity) -> str:
     if isinstance(value, Capacity):
         return str(value.value)
+    if elements := value.elements:
+        return f"[{','.join(map(show, elements))}]"
     if value.bool is not None:
         return "true" if value.bool else "false"
     return value.string or value.version or ("" if value.int is None else str(value.int))

@@ -108,11 +108,15 @@ spec:
                           int: {type: integer, format: int64}
                           bool: {type: boolean}
                           string: {type: string, maxLength: 64}
-                          version:
+                          version: &version
                             description: A semantic version, such as 1.2.3.
                             type: string
                             maxLength: 64
                             pattern: '^(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}(-(0|[1-9]\d*|\d*[-A-Za-z][-0-9A-Za-z]*)(\.(0|[1-9]\d*|\d*[-A-Za-z][-0-9A-Za-z]*))*)?(\+[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*)?$'
+                          ints: {type: array, minItems: 1, maxItems: 48, items: {type: integer, format: int64}}
+                          bools: {type: array, minItems: 1, maxItems: 48, items: {type: boolean}}
+                          strings: {type: array, minItems: 1, maxItems: 48, items: {type: string, maxLength: 64}}
+                          versions: {type: array, minItems: 1, maxItems: 48, items: *version}
                           "null":
                             description: Set it to {} to remove the attribute.
                             type: object

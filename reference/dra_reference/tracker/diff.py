@@ -44,6 +44,8 @@ def _device_facts(device: Device) -> Iterator[tuple[str, str]]:
 def _attribute_text(attribute: Attribute) -> str:
     if attribute.version is not None:
         return f"version {attribute.version}"
+    if attribute.versions:
+        return f"versions {', '.join(attribute.versions)}"
     return _json(next(iter(msgspec.to_builtins(attribute).values()), None))
 
 

@@ -112,7 +112,9 @@ def _merge_device(driver: str, device: Device, origins: Origins) -> Device:
         _take(attributes, driver, name)
         value = winner.spec.devices.attributes[name]
         if value.null is None:
-            attributes[name] = Attribute(value.int, value.bool, value.string, value.version)
+            attributes[name] = Attribute(
+                **{field: getattr(value, field) for field in Attribute.__struct_fields__}
+            )
 
     capacity = dict(device.capacity) if origins.capacity else device.capacity
     for name, (winner, *_) in origins.capacity.items():

@@ -161,8 +161,8 @@
 
 - name: the devices of one claim may overdraw a counter together
   file: dra_reference/allocator/node_devices.py
-  old: if counters or shareable else {})
-  new: if shareable else {})._replace(counters=counters if shareable else {})
+  old: if counters or shareable else {}, schemes)
+  new: if shareable else {}, schemes)._replace(counters=counters if shareable else {})
   suspects: [PART-04]
 
 - name: the search stops at a full shareable device (133705)
