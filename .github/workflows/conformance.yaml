@@ -29,9 +29,11 @@ jobs:
           - consumable-capacity
           - defaults
           - dra-off
+          - incubating-allocator
           - old-controllers
           - old-kubelets
           - prioritized-off
+          - stable-allocator
           - taints-off
           - upgrade
         include:

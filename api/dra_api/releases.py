@@ -1,6 +1,7 @@
 """What differs between Kubernetes releases, from 1.32 to 1.37. Later releases are taken to be like 1.37."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from dra_api.errors import InputError
@@ -107,6 +108,41 @@ GATES = {
 
 def default_gates(version: Version) -> dict[str, bool]:
     return {name: gate.on_by_default(version) for name, gate in sorted(GATES.items()) if gate.exists(version)}
+
+
+ALLOCATORS = ("stable", "incubating", "experimental")
+"""From 1.34, kube-scheduler takes the first of these that supports each of its gates that is on."""
+_EARLY = ("DRAAdminAccess", "DRAPrioritizedList", "DRAPartitionableDevices", "DRADeviceTaints")
+_LATER = ("DRADeviceBindingConditions", "DRAConsumableCapacity")
+# From each minor on: the gates that need the incubating allocator at least, and the experimental one.
+_ALLOCATOR_GATES = {
+    34: (_EARLY, (*_LATER, "DRAResourceClaimDeviceStatus")),
+    35: (_EARLY, _LATER),
+    36: (_LATER, ("DRAListTypeAttributes",)),
+    37: (
+        (*_LATER, "DRAFractionalCapacityRange"),
+        (
+            "DRAListTypeAttributes",
+            "DRADerivedAttributes",
+            "DRADeviceCompatibilityGroups",
+            "DRAOptionalNodeOperations",
+        ),
+    ),
+}
+
+
+def gates_beyond(allocator: str, version: Version) -> tuple[str, ...]:
+    """The gates that rule an allocator out."""
+    tiers = _ALLOCATOR_GATES.get(min(version.minor, max(_ALLOCATOR_GATES)), ())
+    return tuple(gate for tier in tiers[ALLOCATORS.index(allocator) :] for gate in tier)
+
+
+def allocator_for(version: Version, gates: Mapping[str, bool]) -> str:
+    """The one that a kube-scheduler with these gates uses. Empty if it has no choice, or DRA is off."""
+    on = default_gates(version) | dict(gates)
+    if version.minor < min(_ALLOCATOR_GATES) or not on[DRA]:
+        return ""
+    return next(each for each in ALLOCATORS if not any(map(on.get, gates_beyond(each, version))))
 
 
 def resource_api_versions(version: Version) -> tuple[str, ...]:

@@ -52,6 +52,7 @@ class Features(NamedTuple):
     list_attributes: Annotated[bool, "DRAListTypeAttributes"] = True
     derived_attributes: Annotated[bool, "DRADerivedAttributes"] = True
     compatibility_groups: Annotated[bool, "DRADeviceCompatibilityGroups"] = True
+    fractional_capacity: Annotated[bool, "DRAFractionalCapacityRange"] = True
 
     @classmethod
     def from_gates(cls, gates: Mapping[str, bool]) -> Self:

@@ -149,11 +149,12 @@ def test_an_attempt_that_ran_out_of_time_is_taken_up_again_after_a_rest(rig, mon
     assert rig.run() == {"slow": "last"}
 
 
-def test_an_attempt_that_got_nowhere_is_not_repeated(rig, monkeypatch):
+def test_an_attempt_that_got_nowhere_is_repeated_too(rig, monkeypatch):
     with_slow_selectors(rig, monkeypatch, {"hard": ["bad"] * 50})
     assert "timed out" in rig.run()["slow"]
-    rig.now += 3600
     assert rig.run() == {}
+    rig.now += 3600
+    assert "timed out" in rig.run()["slow"]
 
 
 def test_without_the_gate_an_attempt_has_no_limit(new_rig, monkeypatch):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from dra_api.releases import Version, allocator_for
 from dra_conformance import targets
 from dra_conformance.host.suite import shipped_ids, suite_dir
 from dra_conformance.judge.waivers import check_id
@@ -76,6 +77,9 @@ class Reporter:
             run = replace(
                 run, server=cluster.server, context=(cluster.server and cluster.context) or "", gates=gates
             )
+            if scheduler := components.get("kube-scheduler"):
+                allocator = allocator_for(Version.parse(scheduler.version), scheduler.feature_gates)
+                run = replace(run, allocator=allocator)
             run = replace(run, binaries=cluster.binaries or _binaries(setup))
         used = {name for each in self.scoreboard.collected.values() for name in each.required_by}
         notes = [

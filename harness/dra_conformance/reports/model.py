@@ -119,6 +119,8 @@ class RunFacts(_Facts, frozen=True):
     binaries: tuple[Binary, ...] = ()
     gates: dict[str, dict[str, str]] = {}
     """For each component and gate, `read` or `assumed`."""
+    allocator: str = ""
+    """The one of kube-scheduler's that its gates select."""
 
 
 class Report(_Record, frozen=True):

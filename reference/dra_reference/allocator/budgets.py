@@ -33,7 +33,7 @@ def qualified(name: str, driver: str) -> str:
     return name if "/" in name else f"{driver}/{name}"
 
 
-def consumption(capacity: Capacity, requested: int | None) -> int | None:
+def consumption(capacity: Capacity, requested: int | None, *, fractions: bool = True) -> int | None:
     """What one share takes: the request rounded up as the policy says, or None if the policy forbids it."""
     policy = capacity.request_policy
     if requested is None:
@@ -41,8 +41,11 @@ def consumption(capacity: Capacity, requested: int | None) -> int | None:
     if policy and policy.valid_values:
         return min((value for value in map(nanos, policy.valid_values) if value >= requested), default=None)
     if policy and (allowed := policy.valid_range):
-        amount = max(requested, nanos(allowed.min))
-        if allowed.step is not None and (step := nanos(allowed.step)) > 0:
-            amount += (nanos(allowed.min) - amount) % step
+        lowest = nanos(allowed.min)
+        amount = max(requested, lowest)
+        if allowed.step is not None and (step := nanos(allowed.step)) > 0 and requested >= lowest:
+            if not fractions:
+                lowest, step, amount = (each + -each % NANO for each in (lowest, step, amount))
+            amount += (lowest - amount) % step
         return amount if allowed.max is None or amount <= nanos(allowed.max) else None
     return requested

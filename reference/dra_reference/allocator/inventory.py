@@ -143,10 +143,12 @@ def _in_order(pools: Iterable[Pool]) -> list[Pool]:
 
 def _usage(pool: Pool, results: Iterable[AllocatedDevice]) -> Usage:
     held = taken = 0
+    unlisted = False
     left = dict(pool.budgets)
     for result in results:
         index = pool.index_of.get(result.device)
         if index is None:
+            unlisted = True
             continue
         held |= 1 << index
         if result.share_id is None or not pool.shareable >> index & 1:
@@ -158,6 +160,7 @@ def _usage(pool: Pool, results: Iterable[AllocatedDevice]) -> Usage:
     for index, cost in costs.items():
         for budget, drawn in cost.items() if held >> index & 1 else ():
             left[budget] -= drawn
-    starved = mask_of(index for index, cost in costs.items() if not affordable(cost, left)) & ~held
+    # Only a slice says what a device draws. One that is held and no longer listed may draw everything.
+    starved = mask_of(index for index, cost in costs.items() if unlisted or not affordable(cost, left))
     schemes = [each.after(held) for each in pool.schemes]
-    return Usage(held, taken, starved | shut_out(schemes), left, schemes)
+    return Usage(held, taken, starved & ~held | shut_out(schemes), left, schemes)

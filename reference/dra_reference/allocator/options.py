@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from dra_api.quantity import parse_quantity
 from dra_api.types import Demand, DeviceClass, ExactRequest, Request, ResourceClaim
 from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Inventory
@@ -95,6 +96,12 @@ def _option(inventory: Inventory, source: _Source, name: str, rank: int | None, 
     if not wants_all and (demand.allocation_mode not in ("", "ExactCount") or demand.count < 1):
         message = f"allocation mode {demand.allocation_mode} with count {demand.count} is not supported"
         raise source.refuse(Reason.INVALID_CLAIM, message, name)
+
+    for capacity, amount in demand.capacity.requests.items() if demand.capacity else ():
+        if parse_quantity(amount) < 0:
+            raise source.refuse(
+                Reason.INVALID_CLAIM, f"it asks for a negative amount of {capacity}: {amount}", name
+            )
 
     device_class = inventory.classes.get(demand.device_class_name)
     if device_class is None:

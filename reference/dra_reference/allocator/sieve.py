@@ -132,7 +132,9 @@ def _share(pool: Pool, index: int, asked: _Asked) -> Amounts | None:
     share = {}
     for name, capacity in pool.devices[index].capacity.items():
         budget = pool.capacity(index, name)
-        amount = consumption(capacity, requested.pop(budget.name, None))
+        amount = consumption(
+            capacity, requested.pop(budget.name, None), fractions=pool.features.fractional_capacity
+        )
         if amount is None or amount > nanos(capacity.value):
             return None
         share[budget] = amount

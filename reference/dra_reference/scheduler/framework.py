@@ -52,7 +52,7 @@ class Unfit:
     remedy: Write | None = None
     """Done if the pod finds no node at all."""
     unfinished: bool = False
-    """Time ran out, and another attempt would get further. If the pod finds no node, it gets one."""
+    """Time ran out, and another attempt may get further. If the pod finds no node, it gets one."""
 
 
 @dataclass(frozen=True, slots=True)

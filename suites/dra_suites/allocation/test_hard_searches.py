@@ -16,6 +16,7 @@ from dra_conformance.testing import (
     devices,
     first_available,
     gate,
+    timeouts,
     where,
 )
 
@@ -93,3 +94,20 @@ def test_one_too_many_falls_back_promptly(scenario, size):
 
     with scenario.step("large node"):
         assert_falls_back_promptly(scenario, size)
+
+
+@behaviour("ALLOC-45", needs=[TIME_LIMIT])
+@with_filter_timeout(1)
+def test_a_search_that_timed_out_is_tried_again(scenario):
+    """A timeout is no answer, so the pod gets another attempt although nothing in the cluster changes."""
+    scenario.publish([device(f"dev-{n}", index=n, fits=False) for n in range(128)])
+    pod = scenario.pod(scenario.claim(gpu=count(1, *[COSTLY] * 31, where(fits=True))))
+    pod.wait_unschedulable("timed out", error=True)
+
+    def tried_again():
+        timed_out = (event for event in pod.events() if "timed out" in event["message"])
+        repeats = sum(event.get("series", event).get("count", 1) for event in timed_out) > 1
+        return repeats or "timed out" not in pod.wait_unschedulable(error=True)
+
+    with scenario.step("retry"):
+        scenario.wait("a second attempt", tried_again, within=timeouts.REACTION / 2)

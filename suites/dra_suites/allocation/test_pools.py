@@ -1,6 +1,21 @@
 """Pools: where they reach, and when they count."""
 
-from dra_conformance.testing import NODE_OBJECTS, behaviour, device, devices, every, labelled, since
+import pytest
+
+from dra_conformance.testing import (
+    NODE_OBJECTS,
+    Role,
+    behaviour,
+    count,
+    device,
+    devices,
+    every,
+    gate,
+    kinds,
+    labelled,
+    needing,
+    since,
+)
 
 
 def publish_invalid_pool(scenario, node):
@@ -83,3 +98,39 @@ def test_only_the_newest_generation_counts(scenario):
     scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["of-3"]
+
+
+@behaviour("ALLOC-44", needs=[NODE_OBJECTS])
+@pytest.mark.parametrize("flaw", ["incomplete", pytest.param("invalid", marks=needing(since("1.35")))])
+def test_all_is_not_blocked_by_another_nodes_pool(scenario, flaw):
+    """A pool that is incomplete or invalid keeps a request for all devices off its own node only."""
+    bad, good = scenario.nodes(2)
+    if flaw == "invalid":
+        publish_invalid_pool(scenario, bad)
+    else:
+        scenario.publish(devices(1), on=bad, announced=2)
+    scenario.publish(devices(2), on=good)
+    pod = scenario.pod(scenario.claim(gpu=every()))
+
+    with scenario.step("scheduling"):
+        assert pod.wait_scheduled() == good
+
+
+# Upstream's stable allocator does not sort, and this gate rules it out.
+@behaviour("NEW-03", needs=[since("1.36"), gate("DRAConsumableCapacity", Role.SCHEDULER)])
+@pytest.mark.parametrize("named", ["pools", "slices"])
+def test_names_set_the_order_of_preference(scenario, named):
+    """The scheduler tries pools, and the slices of a pool, in the order of their names."""
+    letters = "fcaedb"
+    for letter in letters:
+        if named == "pools":
+            scenario.publish([device(letter)], pool=letter)
+        else:
+            pool = {"name": "pool", "generation": 1, "resourceSliceCount": len(letters)}
+            spec = scenario.slice_spec([device(letter)], pool=pool)
+            scenario.create(kinds.SLICE, {"metadata": {"name": f"{scenario.name}-{letter}"}, "spec": spec})
+    claim = scenario.claim(gpu=count(3))
+
+    scenario.pod(claim).wait_scheduled()
+
+    assert claim.allocated_devices() == ["a", "b", "c"]

@@ -2,16 +2,8 @@
 
 import pytest
 
-from dra_conformance.testing import CONSUMABLE_CAPACITY, behaviour, count, device, devices, parse_quantity
-
-
-def shareable(name, memory="8Gi", **policy):
-    capacity = {"value": memory, **({"requestPolicy": policy} if policy else {})}
-    return device(name, capacity={"memory": capacity}, fields={"allowMultipleAllocations": True})
-
-
-def asking(scenario, memory):
-    return scenario.claim(gpu=count(1, capacity=memory and {"memory": memory}))
+from dra_conformance.testing import CONSUMABLE_CAPACITY, behaviour, count, devices, parse_quantity
+from dra_suites.shares import asking, assert_never_granted, charge, shareable
 
 
 @behaviour("CAP-01", needs=[CONSUMABLE_CAPACITY])
@@ -79,5 +71,23 @@ def test_a_request_is_rounded_up_by_the_policy(scenario, policy, asked, charged)
 
     scenario.pod(claim).wait_scheduled()
 
-    [consumed] = claim.results()[0]["consumedCapacity"].values()
-    assert parse_quantity(consumed) == parse_quantity(charged)
+    assert charge(claim) == parse_quantity(charged)
+
+
+@behaviour("CAP-06", needs=[CONSUMABLE_CAPACITY])
+@pytest.mark.parametrize(
+    "asked", [11, 2**63 - 1, 2**64 + 2], ids=["one_more", "rounds_past_64_bits", "past_64_bits"]
+)
+def test_more_than_the_device_has_is_never_granted(scenario, asked):
+    """A request for more than a device has is not met, however large it is before or after rounding."""
+    scenario.publish([shareable("card", "10", default="2", validRange={"min": "2", "step": "4"})])
+
+    assert_never_granted(scenario, str(asked), while_granting="10")
+
+
+@behaviour("CAP-07", needs=[CONSUMABLE_CAPACITY])
+def test_a_negative_amount_is_never_granted(scenario):
+    """A request for a negative amount is refused, since granting it would make room that is not there."""
+    scenario.publish([shareable("card")])
+
+    assert_never_granted(scenario, "-4Gi", while_granting="8Gi")

@@ -1,5 +1,7 @@
 """Devices that share counters, and devices that each name their nodes."""
 
+import pytest
+
 from dra_conformance.testing import (
     NODE_OBJECTS,
     PARTITIONABLE_DEVICES,
@@ -7,6 +9,7 @@ from dra_conformance.testing import (
     behaviour,
     count,
     device,
+    every,
     in_every_version,
     labelled,
     timeouts,
@@ -72,3 +75,51 @@ def test_one_device_spans_several_nodes(scenario):
     pods = [scenario.pod(claim, metadata={"labels": {"job": "mesh"}}, affinity=affinity) for _ in range(4)]
 
     assert {pod.wait_scheduled(within=2 * timeouts.REACTION) for pod in pods} == {nodes[1], *nodes[3:]}
+
+
+@behaviour("PART-05", needs=[PARTITIONABLE_DEVICES])
+@pytest.mark.disruptive(kubelets=())
+def test_all_takes_partitions_that_fit_together(scenario):
+    """A request for all devices gets the partitions that match if their counters suffice, else none."""
+    pool = scenario.publish([partition("a", "4Gi"), partition("b", "4Gi")], counters=CARD)
+    claim = scenario.claim(gpu=every())
+    pod = scenario.pod(claim)
+
+    with scenario.step("refusal"):
+        pod.wait_unschedulable()
+
+    pool.set_devices([partition("a", "4Gi"), partition("b", "2Gi")])
+    pod.wait_scheduled()
+    assert claim.allocated_devices() == ["a", "b"]
+
+
+@behaviour("PART-06", needs=[PARTITIONABLE_DEVICES])
+def test_drivers_with_one_pool_name_have_their_own_counters(scenario):
+    """Two drivers' pools may have the same name and counter sets, and neither draws on the other's."""
+    other = scenario.driver_named("nic")
+    for driver in (scenario.driver, other):
+        scenario.publish([partition("whole", "6Gi")], counters=CARD, driver=driver, pool="pool")
+    claim = scenario.claim(gpu=count(1), nic=count(1, of=scenario.device_class(driver=other)))
+    pod = scenario.pod(claim)
+
+    with scenario.step("scheduling"):
+        pod.wait_scheduled()
+
+    assert {result["driver"] for result in claim.results()} == {scenario.driver, other}
+
+
+@behaviour("PART-07", needs=[PARTITIONABLE_DEVICES])
+def test_a_held_partition_keeps_its_counters_when_it_is_unlisted(scenario):
+    """A held partition keeps an overlapping one from being allocated, even once its slice has dropped it."""
+    whole, half = partition("whole", "6Gi", size="whole"), partition("half", "3Gi", size="half")
+    pool = scenario.publish([whole, half], counters=CARD)
+    holder = scenario.pod(scenario.claim(gpu=count(1, where(size="whole"))))
+    holder.wait_scheduled()
+
+    pool.set_devices([half])
+    second = scenario.pod(scenario.claim())
+
+    with scenario.step("refusal"):
+        second.wait_unschedulable()
+    holder.delete()
+    second.wait_scheduled()

@@ -39,6 +39,8 @@ class Flavor(_Config, frozen=True):
     """For every component. A gate that a component's release does not have is dropped for it."""
     all_gates: bool = False
     """Turns on each DRA gate of a component's release that is not named and can be on with the others."""
+    allocator: Literal["stable", "incubating"] | None = None
+    """Turns off each gate that is not named and would make kube-scheduler take a younger allocator."""
     emulates_if_locked: bool = False
     """Where a gate that is turned off is locked on, the control plane emulates the last release before."""
     apis: tuple[str, ...] | None = None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from dra_api import kinds
 from dra_api.errors import InputError
-from dra_api.releases import DRA, rule_api_used_by, rule_gates
+from dra_api.releases import DRA, allocator_for, rule_api_used_by, rule_gates
 from dra_conformance.model.features import FEATURES
 from dra_conformance.model.flavors.model import Flavor
 from dra_conformance.model.flavors.resolve import Wanted, api_used_by, served_apis, wanted
@@ -34,6 +34,8 @@ def obstacle(flavor: Flavor, components: Sequence[Wanted] = ()) -> str | None:
         api_server, *clients = components or [wanted(flavor, override) for override in flavor.overrides]
     except InputError as error:
         return str(error)
+    if flavor.allocator and not allocator_for(clients[0].version, {}):
+        return f"flavor {flavor.name} picks an allocator, and {clients[0].version.release} has only one"
     served = served_apis(flavor, api_server.behaves_as)
     if flavor.apis and not served:
         return f"flavor {flavor.name} serves {', '.join(flavor.apis)}, which {api_server.kubernetes} lacks"

@@ -8,6 +8,7 @@ from dra_api.releases import (
     OLDEST,
     Version,
     default_gates,
+    gates_beyond,
     pinned_patch,
     resource_api_versions,
     workload_api,
@@ -64,6 +65,8 @@ def wanted(flavor: Flavor, override: Override, version: Version | None = None) -
             f"flavor {flavor.name} needs Kubernetes {kubernetes}, "
             f"but {OLDEST.release} is the oldest that can be tested"
         )
+    if flavor.allocator:
+        named = dict.fromkeys(gates_beyond(flavor.allocator, release), False) | named
     emulated = _emulated(flavor, named, release)
     behaves_as = emulated or release
     gates = {name: on for name, on in named.items() if name not in (*GATES, ADMIN_ATTRIBUTES_GATE)}

@@ -40,7 +40,6 @@ class DeviceCheck(Check):
         limit = settings.filter_timeout if FILTER_TIMEOUT in settings.gates else None
         self._countdown = Countdown(limit, settings.clock)
         self._nodes_left = node_count + 1
-        self._has_learned = False
         self._allocated = [(claim, held) for claim in claims.values() if (held := claim.status.allocation)]
         self._pending = {entry: claim for entry, claim in claims.items() if claim.status.allocation is None}
         self._placements: dict[str, Placement] = {}
@@ -108,7 +107,7 @@ class DeviceCheck(Check):
             return Unfit(f"{refusal} (on node {node})", everywhere=True)
         if refusal.reason is Reason.TIMEOUT:
             # Refusals are remembered, so the next attempt has the time that they took for other nodes.
-            return Unfit("timed out trying to allocate devices", unfinished=self._has_learned)
+            return Unfit("timed out trying to allocate devices", unfinished=True)
         if refusal.reason is Reason.INVALID_POOL:
             unfit = Unfit(f"node(s) had invalid resource pools ({refusal.message})")
         else:
@@ -121,7 +120,6 @@ class DeviceCheck(Check):
             )
             unfit = Unfit(f"cannot allocate all claims ({where}{refusal.message})")
         self._findings.refuse(node, unfit)
-        self._has_learned = True
         return unfit
 
 

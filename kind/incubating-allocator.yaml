@@ -1,0 +1,55 @@
+# Flavor incubating-allocator: Every DRA gate that leaves kube-scheduler with its incubating allocator
+# Rendered from the flavor by `python -m dra_conformance.backends.kind kind`; do not edit.
+apiVersion: kind.x-k8s.io/v1alpha4
+kind: Cluster
+featureGates:
+  DRAAdminAccess: true
+  DRAConsumableCapacity: false
+  DRADeviceBindingConditions: false
+  DRADeviceTaints: true
+  DRAExtendedResource: true
+  DRAPartitionableDevices: true
+  DRAPrioritizedList: true
+  DRAResourceClaimDeviceStatus: false
+  DRASchedulerFilterTimeout: true
+  DynamicResourceAllocation: true
+  KubeletPodResourcesDynamicResources: true
+  ResourceHealthStatus: true
+runtimeConfig:
+  resource.k8s.io/v1: 'true'
+  resource.k8s.io/v1beta2: 'true'
+  resource.k8s.io/v1beta1: 'true'
+  resource.k8s.io/v1alpha3: 'true'
+containerdConfigPatches:
+- |
+  [plugins."io.containerd.grpc.v1.cri"]
+    enable_cdi = true
+kubeadmConfigPatches:
+- |
+  kind: ClusterConfiguration
+  etcd:
+    local:
+      extraArgs:
+        unsafe-no-fsync: 'true'
+  apiServer:
+    extraArgs:
+      disable-admission-plugins: TaintNodesByCondition
+  scheduler:
+    extraArgs:
+      kube-api-qps: '500'
+      kube-api-burst: '1000'
+      leader-elect: 'false'
+  controllerManager:
+    extraArgs:
+      kube-api-qps: '500'
+      kube-api-burst: '1000'
+      leader-elect: 'false'
+      node-monitor-grace-period: 1h
+      node-startup-grace-period: 1h
+nodes:
+- role: control-plane
+  image: kindest/node:v1.34.3
+- role: worker
+  image: kindest/node:v1.34.3
+- role: worker
+  image: kindest/node:v1.34.3

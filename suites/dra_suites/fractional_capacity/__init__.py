@@ -1,0 +1,1 @@
+"""Request policies whose range has fractional bounds or steps (KEP-5075)."""
