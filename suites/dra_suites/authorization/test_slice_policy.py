@@ -1,7 +1,6 @@
 """A driver's token names its node, which lets an admission policy keep it to that node's slices."""
 
 import contextlib
-import copy
 import json
 
 import pytest
@@ -9,15 +8,14 @@ import pytest
 from dra_conformance.testing import (
     NODE_OBJECTS,
     ApiError,
-    Client,
     behaviour,
     devices,
     kinds,
     labelled,
     rejected,
 )
+from dra_suites.authorization.accounts import RBAC, client_of_pod
 
-RBAC = "rbac.authorization.k8s.io"
 REFUSAL = "a driver may change only the slices of its node"
 
 
@@ -32,19 +30,6 @@ def policy(account):
         ],
         "validations": [{"expression": check, "message": REFUSAL, "reason": "Forbidden"}],
     }
-
-
-def client_of_pod(scenario, pod):
-    """With the token that the kubelet would mount into the pod, and no other credential."""
-    accounts = scenario.api(kinds.SERVICE_ACCOUNT)
-    request = {
-        "spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": pod.name, "uid": pod.uid}}
-    }
-    answer = accounts.client.request("POST", accounts.path("default", "token"), request).json()
-    configuration = copy.copy(accounts.client.configuration)
-    configuration.cert_file = configuration.key_file = configuration.refresh_api_key_hook = None
-    configuration.api_key = {}
-    return Client(configuration, headers={"Authorization": f"Bearer {answer['status']['token']}"})
 
 
 @pytest.fixture

@@ -1,25 +1,8 @@
 import pytest
 
-from dra_conformance.testing import DEVICE_HEALTH, behaviour, container, count, devices, dig, timeouts
+from dra_conformance.testing import DEVICE_HEALTH, behaviour, container, count, devices, timeouts
+from dra_suites.health.steps import health_of, wait_any_health, wait_health
 from dra_suites.kubelet.steps import nudging, running_pod
-
-
-def health_of(pod):
-    """Of each device that the pod's one container shows, sorted."""
-    statuses = dig(pod, "status.containerStatuses", [{}])[0].get("allocatedResourcesStatus", ())
-    return sorted(each["health"] for status in statuses for each in status.get("resources", ()))
-
-
-def wait_health(pod, health, *, within=timeouts.REACTION):
-    __tracebackhide__ = True
-    pod.wait(f"to show its device as {health}", lambda obj: health_of(obj) == [health], within=within)
-
-
-def wait_any_health(scenario, pod):
-    """A kubelet that cannot find the pod's claim shows none at all."""
-    __tracebackhide__ = True
-    with scenario.step("any health"):
-        pod.wait("to show any health", health_of)
 
 
 @behaviour("HEALTH-01", needs=[DEVICE_HEALTH])

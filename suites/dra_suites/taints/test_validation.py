@@ -140,6 +140,18 @@ def test_the_limit_on_taints(scenario):
         try_slice(scenario, devices(1, taints=taints))
 
 
+@behaviour("TAINT-18", needs=[VALIDATED, since("1.35", Role.API_SERVER)])
+@in_every_version
+def test_one_taint_halves_the_limit_on_devices(scenario):
+    """A slice in which any device is tainted may hold 64 devices, where others may hold 128."""
+    tainted = devices(1, "tainted", taints=[taint(NO_SCHEDULE)])
+    try_slice(scenario, devices(128))
+    try_slice(scenario, devices(63) + tainted)
+
+    with rejected("spec.devices"):
+        try_slice(scenario, devices(64) + tainted)
+
+
 @behaviour("TAINT-19", needs=[VALIDATED])
 @in_every_version
 def test_time_added_in_a_slice(scenario):

@@ -1,0 +1,1 @@
+"""Who may write which part of a claim's status (KEP-4817)."""
