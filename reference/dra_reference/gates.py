@@ -31,6 +31,7 @@ TAINTS = _implemented("DRADeviceTaints", needs=DRA)
 TAINT_RULES = _implemented("DRADeviceTaintRules", needs=TAINTS)
 EXTENDED_RESOURCES = _implemented("DRAExtendedResource", needs=DRA)
 NODE_ALLOCATABLE = _implemented("DRANodeAllocatableResources", needs=DRA)
+WORKLOADS = _implemented("GenericWorkload", needs=None)
 POD_GROUPS = _implemented("DRAWorkloadResourceClaims", needs=DRA)
 OPTIONAL_OPERATIONS = _implemented("DRAOptionalNodeOperations", needs=DRA)
 
@@ -85,7 +86,9 @@ class Gates:
         for name, parent in _DEPENDS_ON.items():
             if not given.get(name, _default(name, server)):
                 continue
-            if parent is None or parent in on:
+            if name == NODE_ALLOCATABLE and server.minor < 37:
+                log.warning("feature gate %s stays off: the reference reads only its fields of 1.37", name)
+            elif parent is None or parent in on:
                 on.add(name)
             elif name in given:
                 log.warning("feature gate %s stays off, because %s is off", name, parent)

@@ -144,7 +144,6 @@ FEATURES = (
         "Extended resources",
         5004,
         "DRAExtendedResource",
-        only="upstream",
         probe=_probe("class", "extendedResourceName", f"{PROBE_NAME}/device"),
     ),
     Feature(
@@ -188,6 +187,8 @@ FEATURES = (
         "Node-allocatable resources",
         5517,
         "DRANodeAllocatableResources",
+        (Role.SCHEDULER, Role.API_SERVER),
+        since=37,  # 1.36 has other fields, and other rules.
         adopts=("NEW-07",),
     ),
     Feature(
@@ -196,7 +197,7 @@ FEATURES = (
         "Claims of pod groups",
         5729,
         "DRAWorkloadResourceClaims",
-        (Role.API_SERVER, Role.SCHEDULER),
+        (Role.API_SERVER, Role.SCHEDULER, Role.CONTROLLERS),
         adopts=("NEW-08",),
     ),
     Feature(

@@ -21,9 +21,13 @@ _ACCOUNT = "dra-reference"
 _TOKEN_SECONDS = 365 * 24 * 3600
 _RULES_GATE = "DRADeviceTaintRules"
 _ON_ANY_RELEASE = (ADMIN_ATTRIBUTES_GATE, _RULES_GATE)
-_GATES = {DRA, _RULES_GATE, "DRASchedulerFilterTimeout", "DRAResourceClaimDeviceStatus"} | {
-    each.gate for each in FEATURES if each.only != "upstream" and Role.SCHEDULER in each.roles
-}
+_GATES = {
+    DRA,
+    _RULES_GATE,
+    "DRASchedulerFilterTimeout",
+    "DRAResourceClaimDeviceStatus",
+    "GenericWorkload",
+} | {each.gate for each in FEATURES if each.only != "upstream" and Role.SCHEDULER in each.roles}
 
 
 class Reference(Target):
@@ -87,10 +91,12 @@ def wanted(site: Site, role: Role) -> flavors.Wanted:
     named = flavor.feature_gates | override.feature_gates
     own = {name: named.get(name, True) for name in _ON_ANY_RELEASE if flavor.all_gates or name in named}
     asked, gates = replaced.effective_gates | own, dict[str, bool]()
+    too_old = {each.gate for each in FEATURES if replaced.behaves_as.minor < each.since}
     for name in (*GATES, ADMIN_ATTRIBUTES_GATE):
         if name in asked and name in _GATES:
             parents = GATES[name].parents if name in GATES else ()
-            gates[name] = asked[name] and asked[DRA] and all(map(gates.get, parents))
+            usable = asked[DRA] and name not in too_old and all(map(gates.get, parents))
+            gates[name] = asked[name] and usable
     return flavors.Wanted(replaced.kubernetes, gates, has_release=False)
 
 

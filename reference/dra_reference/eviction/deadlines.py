@@ -1,11 +1,12 @@
 """Which pods NoExecute taints evict, and when (KEP-5055). Pure functions."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dra_api.kinds import POD_GROUP
 from dra_api.types import (
     AllocatedDevice,
     DeviceClass,
@@ -21,12 +22,23 @@ from dra_reference.eviction.devices import DeviceId, TaintIndex
 from dra_reference.taints import NO_EXECUTE, tolerates
 
 
+class PodClaim(Value, frozen=True):
+    resource_claim_name: str = ""
+
+
+class SchedulingGroup(Value, frozen=True):
+    pod_group_name: str = ""
+
+
 class PodSpec(Value, frozen=True):
     node_name: str = ""
+    scheduling_group: SchedulingGroup | None = None
+    resource_claims: tuple[PodClaim, ...] = ()
 
 
 class PodStatus(Value, frozen=True):
     phase: str = ""
+    resource_claim_statuses: tuple[PodClaim, ...] = ()
 
 
 class Pod(Value, frozen=True):
@@ -152,6 +164,35 @@ def consumer_uids(claim: ResourceClaim) -> list[str]:
     return [each.uid for each in claim.status.reserved_for if (each.api_group, each.resource) == ("", "pods")]
 
 
+def consumer_keys(claim: ResourceClaim) -> list[str]:
+    """The UIDs of its pods, and `namespace/name` of its PodGroups: pods know those by name alone."""
+    groups = (
+        f"{claim.metadata.namespace}/{each.name}"
+        for each in claim.status.reserved_for
+        if (each.api_group, each.resource) == (POD_GROUP.group, POD_GROUP.plural)
+    )
+    return [*consumer_uids(claim), *groups]
+
+
+def group_key(pod: Pod) -> str:
+    """Empty if it is in no group."""
+    group = pod.spec.scheduling_group
+    return f"{pod.metadata.namespace}/{group.pod_group_name}" if group else ""
+
+
+def claims_in_use(pod: Pod, reserved_for: Callable[[str], Iterable[ResourceClaim]]) -> list[ResourceClaim]:
+    """`reserved_for` takes one of `consumer_keys`. Of its group's claims, a pod uses those that it lists."""
+    claims = list(reserved_for(pod.metadata.uid))
+    if group := group_key(pod):
+        listed = {
+            each.resource_claim_name for each in pod.spec.resource_claims + pod.status.resource_claim_statuses
+        }
+        claims += [
+            each for each in reserved_for(group) if each.metadata.name in listed and each not in claims
+        ]
+    return claims
+
+
 def is_running(pod: Pod) -> bool:
     """Bound to a node, and neither finished nor on its way out. It need not have started yet."""
     finished = pod.status.phase in ("Succeeded", "Failed")
@@ -163,7 +204,9 @@ def _evictions(
 ) -> list[Eviction]:
     reserved: dict[str, list[ResourceClaim]] = {}
     for claim in claims:
-        for uid in consumer_uids(claim):
-            reserved.setdefault(uid, []).append(claim)
-    evictions = (pod_eviction(pod, reserved.get(pod.metadata.uid, ()), taints, now) for pod in pods)
+        for key in consumer_keys(claim):
+            reserved.setdefault(key, []).append(claim)
+    evictions = (
+        pod_eviction(pod, claims_in_use(pod, lambda key: reserved.get(key, ())), taints, now) for pod in pods
+    )
     return sorted(filter(None, evictions), key=lambda each: (each.deadline, each.pod.key))

@@ -13,7 +13,9 @@ from dra_reference.eviction.deadlines import (
     Pod,
     Preview,
     allocated_devices,
-    consumer_uids,
+    claims_in_use,
+    consumer_keys,
+    group_key,
     is_running,
     pod_eviction,
     preview_rule,
@@ -59,7 +61,8 @@ class Ledger:
         self._pods: dict[str, Pod] = {}
         self._rules: dict[str, DeviceTaintRule] = {}
         self._claims: dict[str, ResourceClaim] = {}  # Only those that are reserved.
-        self._claims_of_pod: dict[str, set[str]] = {}
+        self._claims_of_consumer: dict[str, set[str]] = {}
+        self._pods_of_group: dict[str, set[str]] = {}
         self._claims_in_pool: dict[PoolId, set[str]] = {}
         self._pending: dict[str, Eviction] = {}
         self._pending_for_rule: dict[str, set[str]] = {}
@@ -70,11 +73,14 @@ class Ledger:
     def on_pod(self, old: Pod | None, new: Pod | None) -> None:
         uid = latest(old, new).metadata.uid
         with self._lock:
+            if (known := self._pods.pop(uid, None)) and group_key(known):
+                _unlink(self._pods_of_group, [group_key(known)], uid)
             if new is None:
-                self._pods.pop(uid, None)
                 self._deleted.discard(uid)
             else:
                 self._pods[uid] = new
+                if group_key(new):
+                    _link(self._pods_of_group, [group_key(new)], uid)
             self._review(uid)
 
     def on_claim(self, old: ResourceClaim | None, new: ResourceClaim | None) -> None:
@@ -82,16 +88,15 @@ class Ledger:
         with self._lock:
             consumers = []
             if known := self._claims.pop(uid, None):
-                consumers += consumer_uids(known)
-                _unlink(self._claims_of_pod, consumer_uids(known), uid)
+                consumers += consumer_keys(known)
+                _unlink(self._claims_of_consumer, consumer_keys(known), uid)
                 _unlink(self._claims_in_pool, _pools(known), uid)
             if new is not None and new.status.reserved_for:
                 self._claims[uid] = new
-                consumers += consumer_uids(new)
-                _link(self._claims_of_pod, consumer_uids(new), uid)
+                consumers += consumer_keys(new)
+                _link(self._claims_of_consumer, consumer_keys(new), uid)
                 _link(self._claims_in_pool, _pools(new), uid)
-            for pod_uid in dict.fromkeys(consumers):
-                self._review(pod_uid)
+            self._review_consumers(consumers)
 
     def on_slice(self, old: ResourceSlice | None, new: ResourceSlice | None) -> None:
         with self._lock:
@@ -166,14 +171,20 @@ class Ledger:
 
     def _review_pools(self, pools: Iterable[PoolId]) -> None:
         claims = {uid for pool in pools for uid in self._claims_in_pool.get(pool, ())}
-        for pod_uid in {pod_uid for uid in claims for pod_uid in consumer_uids(self._claims[uid])}:
-            self._review(pod_uid)
+        self._review_consumers(key for uid in claims for key in consumer_keys(self._claims[uid]))
+
+    def _review_consumers(self, keys: Iterable[str]) -> None:
+        for uid in dict.fromkeys(uid for key in keys for uid in self._pods_of_group.get(key, (key,))):
+            self._review(uid)
+
+    def _reserved_for(self, key: str) -> list[ResourceClaim]:
+        return [self._claims[uid] for uid in self._claims_of_consumer.get(key, ())]
 
     def _review(self, uid: str) -> None:
         if uid in self._in_flight:
             return
         pod = None if uid in self._deleted else self._pods.get(uid)
-        claims = (self._claims[claim_uid] for claim_uid in self._claims_of_pod.get(uid, ()))
+        claims = claims_in_use(pod, self._reserved_for) if pod else []
         old = self._pending.get(uid)
         new = pod_eviction(pod, claims, self._taints, self._clock()) if pod else None
         if new == old:

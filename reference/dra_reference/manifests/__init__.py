@@ -13,6 +13,7 @@ from dra_api.kinds import (
     NODE,
     PATCH,
     POD,
+    POD_GROUP,
     REFERENCE_RULE,
     RULE,
     SLICE,
@@ -40,9 +41,9 @@ def manifests(plugins: Sequence[Plugin] = ()) -> list[Json]:
         _allow(EVENT, "create", "patch"),
     ]
     scheduler = [
-        *_watching([NODE]),
+        *_watching([NODE, POD_GROUP]),
         _allow(POD, "create", subresource="binding"),
-        _allow(CLAIM, "get", "patch"),
+        _allow(CLAIM, "get", "patch", "create", "delete"),  # It makes the claims for extended resources.
         _allow(CLAIM, "patch", subresource="status"),
         _allow(CLAIM, "patch", subresource="binding"),  # Guards allocations and reservations from 1.36.
     ]

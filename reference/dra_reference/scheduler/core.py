@@ -17,7 +17,7 @@ from dra_api.kinds import NODE, POD, Kind
 from dra_reference.events import Recorder
 from dra_reference.gates import QUEUEING_HINTS
 from dra_reference.scheduler.framework import Interest, Plugin, Settings, Write
-from dra_reference.scheduler.objects import Node, Pod
+from dra_reference.scheduler.objects import Footprint, Node, Pod
 from dra_reference.scheduler.queue import Queue
 from dra_reference.scheduler.search import NEW_NODES, Chosen, Rejected, Waiting, choose_node
 from dra_reference.scheduler.writes import commit, report_unscheduled
@@ -61,7 +61,7 @@ class Scheduler:
         self._next_node = 0
         self._pods: dict[str, Pod] = {}
         """By UID, as plugins were told of them: with the assumed node, if there is one."""
-        self._assumed: dict[str, str] = {}
+        self._assumed: dict[str, tuple[str, tuple[Footprint, ...]]] = {}
         self._failures: Counter[str] = Counter()
         self._reported: dict[str, str] = {}
         """The refusal last written to each pod. The watch may not show it yet."""
@@ -124,7 +124,7 @@ class Scheduler:
             self.queue.remove(uid)
             self._failures.pop(uid, None)
             self._reported.pop(uid, None)
-        self._show(uid, _on_node(new, self._assumed[uid]) if new and uid in self._assumed else new)
+        self._show(uid, _on_node(new, *self._assumed[uid]) if new and uid in self._assumed else new)
 
     def _show(self, uid: str, pod: Pod | None) -> None:
         old = self._pods.pop(uid, None)
@@ -196,8 +196,8 @@ class Scheduler:
         }
         delayed_by = [name for name, reservation in reserved.items() if reservation.delays_binding]
         self.queue.reject(uid, delayed_by)
-        self._assumed[uid] = node
-        self._show(uid, _on_node(pod, node))
+        self._assumed[uid] = node, tuple(each for made in reserved.values() for each in made.footprints)
+        self._show(uid, _on_node(pod, *self._assumed[uid]))
 
         def then(error: Exception | None) -> None:
             for name, reservation in reserved.items():
@@ -241,8 +241,9 @@ class Scheduler:
         self.queue.done(uid, retry_after=seconds, rest=seconds)
 
 
-def _on_node(pod: Pod, node: str) -> Pod:
-    return Pod(pod.metadata, msgspec.structs.replace(pod.spec, node_name=node), pod.status)
+def _on_node(pod: Pod, node: str, footprints: tuple[Footprint, ...] = ()) -> Pod:
+    replace = msgspec.structs.replace
+    return Pod(pod.metadata, replace(pod.spec, node_name=node), replace(pod.status, footprints=footprints))
 
 
 def _attempt_counters(profile: str, registry: prometheus.CollectorRegistry) -> dict[str, prometheus.Counter]:

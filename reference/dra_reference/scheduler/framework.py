@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from dra_api.client import Client
 from dra_api.kinds import Json, Kind
 from dra_reference.gates import Gates
-from dra_reference.scheduler.objects import Node, Pod
+from dra_reference.scheduler.objects import Footprint, Node, Pod
 
 Wake = bool | Collection[str]
 """Which of the pods that a plugin rejected are worth another attempt: all, none, or those with these UIDs."""
@@ -37,8 +37,8 @@ class Interest:
     handle: Callable[[Any, Any], Wake]
     """Gets the old and the new object, one of which may be None, and says whom the change can help.
 
-    Pods, nodes, claims, classes and slices arrive as typed values, other kinds as dicts. A pod arrives
-    with its node as soon as that is chosen, and again without it if the binding fails.
+    Pods, groups, nodes, claims, classes and slices arrive as typed values, other kinds as dicts. A pod
+    arrives with its node as soon as that is chosen, and again without it if the binding fails.
     """
 
 
@@ -71,6 +71,8 @@ class Reservation:
 
     delays_binding = False
     """Do not bind after `write`. The pod is tried again when the plugin wakes it."""
+    footprints: tuple[Footprint, ...] = ()
+    """What the pod takes of the node beyond its spec. It counts from now on."""
 
     def write(self, client: Client) -> None:
         """Store it, before the pod is bound. Raise a DraError to abandon the attempt."""

@@ -1,10 +1,11 @@
-"""Pods and nodes, cut down to what scheduling depends on.
+"""Pods, their groups and nodes, cut down to what scheduling depends on.
 
 Two versions that differ in nothing else compare equal, so heartbeats and container states cause no work.
 """
 
 # ruff: noqa: RUF012 - msgspec copies an empty default for each instance.
 
+from msgspec import field
 from msgspec.structs import force_setattr, replace
 
 from dra_api.quantity import Quantity
@@ -112,6 +113,11 @@ class PodClaim(Value, frozen=True):
 
     name: str
     resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+
+class SchedulingGroup(Value, frozen=True):
+    pod_group_name: str = ""
 
 
 class PodSpec(Value, frozen=True):
@@ -129,14 +135,63 @@ class PodSpec(Value, frozen=True):
     overhead: dict[str, Quantity] = {}
     volumes: tuple[Volume, ...] = ()
     resource_claims: tuple[PodClaim, ...] = ()
+    scheduling_group: SchedulingGroup | None = None
+    workload_ref: Present | None = None
+
+
+class MappedResource(Value, frozen=True):
+    name: str
+    quantity: Quantity = 0
+
+
+class OverheadResource(Value, frozen=True):
+    name: str
+    per_pod: Quantity | None = None
+    per_container: Quantity | None = None
+
+
+class Footprint(Value, frozen=True):
+    """What one claim takes of the node's resources."""
+
+    resource_claim_name: str
+    containers: tuple[str, ...] = ()
+    mapping: tuple[MappedResource, ...] = ()
+    overhead: tuple[OverheadResource, ...] = ()
+
+
+FOOTPRINTS = "nodeAllocatableResourceClaimStatuses"
 
 
 class PodStatus(Value, frozen=True):
     conditions: tuple[Condition, ...] = ()
     resource_claim_statuses: tuple[PodClaim, ...] = ()
+    extended_resource_claim_status: Present | None = None
+    footprints: tuple[Footprint, ...] = field(name=FOOTPRINTS, default=())
 
 
 class Pod(Value, frozen=True):
     metadata: Metadata
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
+
+    @property
+    def group_key(self) -> str:
+        """`namespace/name` of its PodGroup; empty if it has none."""
+        group = self.spec.scheduling_group
+        return f"{self.metadata.namespace}/{group.pod_group_name}" if group else ""
+
+
+class SchedulingPolicy(Value, frozen=True):
+    basic: Present | None = None
+
+
+class PodGroupSpec(Value, frozen=True):
+    scheduling_policy: SchedulingPolicy = SchedulingPolicy()
+    scheduling_constraints: Present | None = None
+    parent_composite_pod_group_name: str = ""
+    resource_claims: tuple[PodClaim, ...] = ()
+
+
+class PodGroup(Value, frozen=True):
+    metadata: Metadata
+    spec: PodGroupSpec = PodGroupSpec()

@@ -11,20 +11,26 @@ from prometheus_client import CollectorRegistry
 from dra_api.client import Client
 from dra_api.errors import NotServedError
 from dra_api.informer import Informer
-from dra_api.kinds import CLAIM, CLASS, NODE, POD, RESOURCE_GROUP, SLICE, Kind
+from dra_api.kinds import CLAIM, CLASS, NODE, POD, POD_GROUP, RESOURCE_GROUP, SLICE, Kind
 from dra_api.types import DeviceClass, ResourceClaim
 from dra_reference.events import Recorder
-from dra_reference.gates import DRA
+from dra_reference.gates import DRA, POD_GROUPS, WORKLOADS
 from dra_reference.scheduler.core import Scheduler
 from dra_reference.scheduler.framework import Plugin, Settings, Write
-from dra_reference.scheduler.objects import Node, Pod
+from dra_reference.scheduler.objects import Node, Pod, PodGroup
 from dra_reference.tracker import Tracker
 
 _WRITERS = 16
 # Deciding far ahead of the writers would only make decisions stale.
 _MOST_WRITES_UNDER_WAY = 2 * _WRITERS
 _STOP_SECONDS = 2
-_TYPES: dict[Kind, type] = {POD: Pod, NODE: Node, CLAIM: ResourceClaim, CLASS: DeviceClass}
+_TYPES: dict[Kind, type] = {
+    POD: Pod,
+    NODE: Node,
+    CLAIM: ResourceClaim,
+    CLASS: DeviceClass,
+    POD_GROUP: PodGroup,
+}
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 _Then = Callable[[Exception | None], None]
@@ -86,10 +92,9 @@ class SchedulerService:
         try:
             resource = self._client.resource(kind)
         except NotServedError as error:
-            if kind.group == RESOURCE_GROUP:
-                remedy = (
-                    f"enable it with the API server's --runtime-config, or pass --feature-gates {DRA}=false"
-                )
+            gates = {RESOURCE_GROUP: [DRA], POD_GROUP.group: [WORKLOADS, POD_GROUPS]}.get(kind.group, ())
+            if off := ",".join(f"{gate}=false" for gate in gates):
+                remedy = f"enable it with the API server's --runtime-config, or pass --feature-gates {off}"
             else:
                 remedy = "install the plugin's CRD: `dra-reference manifests --plugin NAME`"
             raise NotServedError(f"{error}; {remedy}") from error

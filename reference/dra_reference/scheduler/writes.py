@@ -59,6 +59,12 @@ def report_unscheduled(client: Client, pod: Pod, reason: str, message: str) -> N
     insist(lambda: _pods(client, pod).patch(pod.metadata.name, patch, "status", type="strategic"))
 
 
+def write_status(client: Client, pod: Pod, fields: Json) -> None:
+    """A field that is None is removed."""
+    patch = {"metadata": {"uid": pod.metadata.uid}, "status": fields}
+    insist(lambda: _pods(client, pod).patch(pod.metadata.name, patch, "status"))
+
+
 def _bind(client: Client, pod: Pod, node: str) -> None:
     pods, name, uid = _pods(client, pod), pod.metadata.name, pod.metadata.uid
     binding = {

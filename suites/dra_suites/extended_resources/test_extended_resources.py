@@ -6,46 +6,27 @@ from dra_conformance.testing import (
     DRIVER,
     EXTENDED_RESOURCES,
     OWN_KUBELET,
+    Role,
     behaviour,
     container,
     devices,
     dig,
     kinds,
     rejected,
+    since,
     timeouts,
     where,
 )
+from dra_suites.extended_resources.asking import (
+    CLAIM_STATUS,
+    asking,
+    claim_of,
+    offer,
+    start_device_plugin,
+    wait_allocatable,
+)
 
-CLAIM_STATUS = "status.extendedResourceClaimStatus"
 OWNERS = "metadata.ownerReferences"
-
-
-def offer(scenario, name="gpu", *expressions):
-    """The name of an extended resource that a new class serves."""
-    resource = f"{scenario.driver}/{name}"
-    scenario.device_class(*expressions, extendedResourceName=resource)
-    return resource
-
-
-def asking(scenario, limits, **arguments):
-    return scenario.pod(containers={"main": container(limits=limits)}, **arguments)
-
-
-def claim_of(scenario, pod):
-    name = pod.wait("to get a claim", lambda obj: dig(obj, f"{CLAIM_STATUS}.resourceClaimName"))
-    return scenario.adopt(kinds.CLAIM, scenario.api(kinds.CLAIM).get(name))
-
-
-def start_device_plugin(scenario, plugin, resource):
-    plugin.start_device_plugin(resource, ["legacy-0"])
-    wait_allocatable(scenario, plugin.node, resource, "1")
-
-
-def wait_allocatable(scenario, node, resource, amount):
-    scenario.wait(
-        f"{node} to offer {amount} of {resource}",
-        lambda: scenario.api(kinds.NODE).get(node)["status"]["allocatable"].get(resource) == amount,
-    )
 
 
 @behaviour("EXT-01", needs=[EXTENDED_RESOURCES])
@@ -166,6 +147,22 @@ def test_a_device_plugin_and_dra_serve_one_name(scenario):
     assert on[legacy_node].environment()["DEVICE_PLUGIN_DEVICES"] == "legacy-0"
     assert on[legacy_node].get(CLAIM_STATUS) is None
     assert [each.device for each in on[dra_node].devices()] == ["dev-0"]
+
+
+@behaviour("EXT-10", needs=[EXTENDED_RESOURCES, OWN_KUBELET, since("1.35", Role.SCHEDULER, Role.KUBELET)])
+@pytest.mark.slow
+def test_dra_takes_over_from_a_removed_device_plugin(scenario):
+    """Once a device plugin is gone and its node has none of a resource, DRA serves that name there."""
+    resource = offer(scenario)
+    plugin = scenario.start_driver(devices(1))
+    start_device_plugin(scenario, plugin, resource)
+
+    plugin.stop_device_plugin()
+
+    wait_allocatable(scenario, plugin.node, resource, "0")
+    pod = asking(scenario, {resource: 1})
+    assert [each.device for each in pod.devices()] == ["dev-0"]
+    assert "DEVICE_PLUGIN_DEVICES" not in pod.environment()
 
 
 @behaviour("EXT-11", needs=[OWN_KUBELET])

@@ -12,7 +12,7 @@
 
 - name: an allocation counts only once the watch shows it
   file: dra_reference/scheduler/plugins/devices/ledger.py
-  old: "        self._hold(claim.metadata.uid, allocation)\n"
+  old: "        self._hold(_identity(claim), allocation)\n"
   new: ""
   suspects: [ALLOC-03]
 

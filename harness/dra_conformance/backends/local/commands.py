@@ -89,6 +89,8 @@ def _controller_manager(site: Site, target: Target) -> Launch:
     binary, wanted = site.binary(name, site.flavor.controller_manager)
     evicts = Role.EVICTION not in target.replaces and "DRADeviceTaints" in wanted.effective_gates
     controllers = (*_CONTROLLERS, "device-taint-eviction-controller") if evicts else _CONTROLLERS
+    if wanted.effective_gates.get("GenericWorkload") and wanted.version.minor >= 36:
+        controllers += ("podgroup-protection-controller",)  # Lifts the finalizer that every PodGroup gets.
     command = [
         str(binary),
         *serving(site, name, wanted),

@@ -14,7 +14,7 @@ def pods_are_reserved_before_bound(record: Record) -> Iterator[str]:
         for name, changes in record.claims_of(bound.state).items():
             if any(change.listed for change in changes):  # The reservation may have gone unseen.
                 continue
-            reserved = next((c for c in changes if is_reserved_for(c.state, bound.uid)), None)
+            reserved = next((c for c in changes if is_reserved_for(c.state, bound.state)), None)
             if reserved is None:
                 yield f"pod {bound.name} was bound, but claim {name} was never reserved for it"
             elif record.one_store and not bound.listed and revision(reserved.state) > revision(bound.state):
@@ -30,7 +30,7 @@ def containers_start_prepared(record: Record) -> Iterator[str]:
             (claim.name, claim.uid, device.driver)
             for changes in record.claims_of(pod.state).values()
             for claim in changes
-            if is_reserved_for(claim.state, pod.uid)
+            if is_reserved_for(claim.state, pod.state)
             for device, result in results(claim.state)
             if _SKIPS_PREPARE.isdisjoint(result.get("skipNodeOperations", ()))
         }

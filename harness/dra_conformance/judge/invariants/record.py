@@ -73,5 +73,11 @@ def results(claim: Json) -> Iterator[tuple[DeviceId, Json]]:
         yield DeviceId(result["driver"], result["pool"], result["device"]), result
 
 
-def is_reserved_for(claim: Json, pod_uid: str) -> bool:
-    return any(consumer["uid"] == pod_uid for consumer in dig(claim, "status.reservedFor", ()))
+def is_reserved_for(claim: Json, pod: Json) -> bool:
+    """For the pod itself, or for the PodGroup that it names."""
+    group = (kinds.POD_GROUP.group, kinds.POD_GROUP.plural, dig(pod, "spec.schedulingGroup.podGroupName"))
+    return any(
+        each["uid"] == pod["metadata"]["uid"]
+        or (each.get("apiGroup"), each.get("resource"), each["name"]) == group
+        for each in dig(claim, "status.reservedFor", ())
+    )

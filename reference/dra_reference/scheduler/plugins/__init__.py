@@ -3,12 +3,13 @@
 from importlib.metadata import entry_points
 
 from dra_api.errors import InputError
-from dra_reference.gates import DRA
+from dra_reference.gates import DRA, POD_GROUPS, WORKLOADS
 from dra_reference.scheduler.framework import Plugin, Settings
 from dra_reference.scheduler.plugins.admission import SchedulingGates, Unsupported
 from dra_reference.scheduler.plugins.devices import Devices
 from dra_reference.scheduler.plugins.node_fit import NodeAffinity, NodeTaints
 from dra_reference.scheduler.plugins.pod_affinity import PodAffinity
+from dra_reference.scheduler.plugins.pod_groups import PodGroups
 from dra_reference.scheduler.plugins.resources import NodeResources
 
 ENTRY_POINT_GROUP = "dra_reference.plugins"
@@ -16,7 +17,8 @@ ENTRY_POINT_GROUP = "dra_reference.plugins"
 
 def built_in_plugins(settings: Settings) -> list[Plugin]:
     """Cheap checks come first, because the first objection to a node ends its examination."""
-    plugins = [SchedulingGates, Unsupported, NodeAffinity, NodeTaints, NodeResources, PodAffinity]
+    groups = [PodGroups] if WORKLOADS in settings.gates or POD_GROUPS in settings.gates else []
+    plugins = [SchedulingGates, Unsupported, *groups, NodeAffinity, NodeTaints, NodeResources, PodAffinity]
     return [plugin(settings) for plugin in ([*plugins, Devices] if DRA in settings.gates else plugins)]
 
 

@@ -1,8 +1,8 @@
 """Plugins that look at the pod alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from dra_reference.gates import DRA
+from dra_reference.gates import DRA, POD_GROUPS, WORKLOADS
 from dra_reference.scheduler.framework import Plugin, Unfit, Wait
 from dra_reference.scheduler.objects import LabelSelector, Node, Pod, PodSpec
 
@@ -21,11 +21,18 @@ class Unsupported(Plugin):
     name = "unsupported"
 
     def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Unfit | None:
-        if pod.spec.resource_claims and DRA not in self.settings.gates:
+        gates = self.settings.gates
+        if pod.spec.resource_claims and DRA not in gates:
             return Unfit(f"the pod has resource claims, but feature gate {DRA} is disabled in the scheduler")
-        if missing := " or ".join(_unimplemented(pod.spec)):
-            return Unfit(f"dra-reference does not implement {missing}; give this pod to kube-scheduler")
-        return None
+        if pod.group_key and WORKLOADS not in gates and POD_GROUPS not in gates:
+            return Unfit(f"the pod is in a PodGroup, but feature gate {WORKLOADS} is off in the scheduler")
+        return refusal(_unimplemented(pod.spec))
+
+
+def refusal(unimplemented: Iterable[str]) -> Unfit | None:
+    if missing := " or ".join(unimplemented):
+        return Unfit(f"dra-reference does not implement {missing}; give this pod to kube-scheduler")
+    return None
 
 
 def _unimplemented(spec: PodSpec) -> Iterator[str]:
@@ -37,6 +44,8 @@ def _unimplemented(spec: PodSpec) -> Iterator[str]:
         yield "host ports"
     if any(each.when_unsatisfiable == "DoNotSchedule" for each in spec.topology_spread_constraints):
         yield "topology spread constraints with DoNotSchedule"
+    if spec.workload_ref:
+        yield "workloadRef"
     terms = spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required
     if any(term.namespace_selector not in (None, LabelSelector()) for term in terms):
         yield "pod affinity that selects namespaces by label"

@@ -5,13 +5,48 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from dra_api.kinds import NODE, POD
+from dra_api.informer import latest
+from dra_api.kinds import CLASS, NODE, POD
 from dra_api.quantity import Quantity, parse_quantity
+from dra_api.types import DeviceClass
+from dra_reference.gates import EXTENDED_RESOURCES, NODE_ALLOCATABLE
+from dra_reference.scheduler.extended import left_to_dra, serving_classes
 from dra_reference.scheduler.framework import Check, Filter, Interest, Plugin, Settings, Wake, on_change
-from dra_reference.scheduler.objects import Node, Pod, PodSpec
+from dra_reference.scheduler.objects import Footprint, Node, Pod, PodSpec
 
 Amounts = Counter[str]
 """In thousandths, by resource name."""
+
+
+class NodeUsage:
+    """What the pods on each node take."""
+
+    def __init__(self, *, with_devices: bool = True) -> None:
+        self._with_devices = with_devices
+        self._used: defaultdict[str, Amounts] = defaultdict(Counter)
+
+    def shortage(self, node: Node, wanted: Mapping[str, int]) -> str | None:
+        used: Mapping[str, int] = self._used.get(node.metadata.name, {})
+        for name, amount in wanted.items():
+            if amount and used.get(name, 0) + amount > _thousandths(node.status.allocatable.get(name, 0)):
+                return "Too many pods" if name == "pods" else f"Insufficient {name}"
+        return None
+
+    def count(self, old: Pod | None, new: Pod | None) -> bool:
+        """Whether something may have become free."""
+        if old and new and (old.spec, old.status.footprints) == (new.spec, new.status.footprints):
+            return False
+        if new and new.spec.node_name:
+            self._used[new.spec.node_name].update(self._requests(new))
+        if not (old and (node := old.spec.node_name)):
+            return False
+        self._used[node] -= self._requests(old)
+        if not self._used[node]:
+            del self._used[node]
+        return True
+
+    def _requests(self, pod: Pod) -> Amounts:
+        return requests(pod.spec, pod.status.footprints if self._with_devices else ())
 
 
 class NodeResources(Plugin):
@@ -19,38 +54,71 @@ class NodeResources(Plugin):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._used: defaultdict[str, Amounts] = defaultdict(Counter)
+        self._usage = NodeUsage(with_devices=NODE_ALLOCATABLE in settings.gates)
+        self._classes: dict[str, DeviceClass] = {}
+        self._with_extended: set[str] = set()
+        """The UIDs of the pending pods that a class could help."""
 
     def interests(self) -> Sequence[Interest]:
-        return [Interest(POD, self._count), Interest(NODE, on_change(lambda node: node.status.allocatable))]
+        classes = [Interest(CLASS, self._on_class)] if EXTENDED_RESOURCES in self.settings.gates else []
+        allocatable = on_change(lambda node: node.status.allocatable)
+        return [Interest(POD, self._on_pod), Interest(NODE, allocatable), *classes]
 
     def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check:
-        wanted = [(name, amount) for name, amount in requests(pod.spec).items() if amount]
+        wanted = requests(pod.spec)
+        if not any("/" in name for name in wanted):
+            return Filter(lambda node: self._usage.shortage(node, wanted))
+        self._with_extended.add(pod.metadata.uid)
+        serving = serving_classes(self._classes.values())
 
         def objection(node: Node) -> str | None:
-            used: Mapping[str, int] = self._used.get(node.metadata.name, {})
-            for name, amount in wanted:
-                if used.get(name, 0) + amount > _thousandths(node.status.allocatable.get(name, 0)):
-                    return "Too many pods" if name == "pods" else f"Insufficient {name}"
-            return None
+            allocatable = node.status.allocatable
+            own = {name: n for name, n in wanted.items() if not left_to_dra(name, serving, allocatable)}
+            return self._usage.shortage(node, own)
 
         return Filter(objection)
 
-    def _count(self, old: Pod | None, new: Pod | None) -> Wake:
-        if old and new and old.spec == new.spec:
+    def _on_pod(self, old: Pod | None, new: Pod | None) -> Wake:
+        if new is None or new.spec.node_name:
+            self._with_extended.discard(latest(old, new).metadata.uid)
+        return self._usage.count(old, new)
+
+    def _on_class(self, old: DeviceClass | None, new: DeviceClass | None) -> Wake:
+        if new is None:
+            del self._classes[latest(old, new).metadata.name]
             return False
-        if new and new.spec.node_name:
-            self._used[new.spec.node_name].update(requests(new.spec))
-        if not (old and (node := old.spec.node_name)):
-            return False
-        self._used[node] -= requests(old.spec)
-        if not self._used[node]:
-            del self._used[node]
-        return True
+        self._classes[new.metadata.name] = new
+        return (old is None or old.spec != new.spec) and self._with_extended
 
 
-def requests(spec: PodSpec) -> Amounts:
-    """The most that the pod needs at any one time. Init containers run in turn, but sidecars stay."""
+def requests(spec: PodSpec, footprints: Sequence[Footprint] = ()) -> Amounts:
+    """The most that the pod needs at any one time. A pod-level request includes containers and devices."""
+    total = Counter({**_of_parts(spec, footprints), **_amounts(spec.resources.requests), "pods": 1000})
+    total.update(_amounts(spec.overhead))
+    return total
+
+
+def over_budget(spec: PodSpec, footprints: Sequence[Footprint]) -> str | None:
+    """A resource whose pod-level request is less than the containers and the devices need."""
+    needed = _of_parts(spec, footprints)
+    return next(
+        (name for name, most in _amounts(spec.resources.requests).items() if needed[name] > most), None
+    )
+
+
+def taken_by(footprints: Sequence[Footprint]) -> Amounts:
+    total: Amounts = Counter()
+    for footprint in footprints:
+        for mapped in footprint.mapping:
+            total[mapped.name] += _thousandths(mapped.quantity)
+        for overhead in footprint.overhead:
+            total[overhead.name] += _thousandths(overhead.per_pod or 0)
+            total[overhead.name] += _thousandths(overhead.per_container or 0) * len(footprint.containers)
+    return total
+
+
+def _of_parts(spec: PodSpec, footprints: Sequence[Footprint]) -> Amounts:
+    """Init containers run in turn, but sidecars stay."""
     running: Amounts = Counter()
     peak: Amounts = Counter()
     for container in spec.init_containers:
@@ -60,9 +128,7 @@ def requests(spec: PodSpec) -> Amounts:
             running = with_it
     for container in spec.containers:
         running.update(_amounts(container.resources.requests))
-    total = Counter({**(peak | running), **_amounts(spec.resources.requests), "pods": 1000})
-    total.update(_amounts(spec.overhead))
-    return total
+    return (peak | running) + taken_by(footprints) if footprints else peak | running
 
 
 def _amounts(quantities: Mapping[str, Quantity]) -> Amounts:

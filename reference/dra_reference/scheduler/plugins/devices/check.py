@@ -1,61 +1,75 @@
 """One attempt: searching each node for devices, and reserving those of the chosen node."""
 
+import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import msgspec
 
 from dra_api.client import Client
+from dra_api.errors import NotFoundError
+from dra_api.kinds import Json
 from dra_api.types import Allocation, ResourceClaim
-from dra_reference.allocator import Allocator, Countdown, Placement, Reason, Refusal
-from dra_reference.gates import BINDING_CONDITIONS, FILTER_TIMEOUT
+from dra_reference.allocator import Allocator, Countdown, Reason, Refusal
+from dra_reference.gates import BINDING_CONDITIONS
 from dra_reference.nodes import can_use
 from dra_reference.scheduler.framework import Check, Reservation, Settings, Unfit, Wake
-from dra_reference.scheduler.objects import Node, Pod
+from dra_reference.scheduler.objects import FOOTPRINTS, Footprint, Node, Pod
 from dra_reference.scheduler.plugins.devices import usability
 from dra_reference.scheduler.plugins.devices.claim_writes import ClaimWriter
-from dra_reference.scheduler.plugins.devices.ledger import Ledger
+from dra_reference.scheduler.plugins.devices.ledger import Ledger, is_extended
+from dra_reference.scheduler.plugins.devices.room import Room
+from dra_reference.scheduler.plugins.devices.uses import Reservations, Use
+from dra_reference.scheduler.writes import write_status
 
-Users = Callable[[ResourceClaim], Collection[str]]
-"""The UIDs of the pending pods that list a claim."""
+
+class Books(NamedTuple):
+    """What the plugin keeps from one attempt to the next."""
+
+    settings: Settings
+    ledger: Ledger
+    reservations: Reservations
+    room: Room | None
+    users: Callable[[ResourceClaim], Collection[str]]
+    """The UIDs of the pending pods that list a claim."""
 
 
 class DeviceCheck(Check):
     """A node scores by the ranks of the alternatives that it can serve, then by whether they are ready."""
 
     def __init__(
-        self,
-        pod: Pod,
-        claims: Mapping[str, ResourceClaim],
-        ledger: Ledger,
-        settings: Settings,
-        node_count: int,
-        users: Users,
+        self, pod: Pod, uses: Mapping[str, Use], books: Books, node_count: int, countdown: Countdown
     ) -> None:
-        """`claims` are keyed by the names of the pod's entries."""
+        """`uses` are keyed by the names of the pod's entries."""
         self._pod = pod
-        self._ledger = ledger
-        self._users = users
-        self._honours_conditions = BINDING_CONDITIONS in settings.gates
-        limit = settings.filter_timeout if FILTER_TIMEOUT in settings.gates else None
-        self._countdown = Countdown(limit, settings.clock)
+        self._uses = uses
+        self._books = books
+        self._honours_conditions = BINDING_CONDITIONS in books.settings.gates
+        self._countdown = countdown
         self._nodes_left = node_count + 1
-        self._allocated = [(claim, held) for claim in claims.values() if (held := claim.status.allocation)]
-        self._pending = {entry: claim for entry, claim in claims.items() if claim.status.allocation is None}
-        self._placements: dict[str, Placement] = {}
+        self._allocated = {
+            entry: held for entry, use in uses.items() if (held := use.claim.status.allocation)
+        }
+        self._pending = {entry: use.claim for entry, use in uses.items() if entry not in self._allocated}
+        self._found: dict[str, dict[str, Allocation]] = {}
+        """By node, then by entry."""
+        self._footprints: dict[str, tuple[Footprint, ...]] = {}
+        self.ideal = 0
+        """The score of first choices that are ready."""
         self.objection: Unfit | None = None
         """Set if no node can help."""
         if not self._pending:
             return
         pending = list(self._pending.values())
-        self._allocator = Allocator(ledger.inventory, pending, countdown=self._countdown)
+        self._allocator = Allocator(books.ledger.inventory, pending, countdown=self._countdown)
         if self._allocator.refusal:
             self.objection = Unfit(str(self._allocator.refusal))
             return
-        self._findings = ledger.memory.findings(pending, list(self._pending))
+        self._findings = books.ledger.memory.findings(pending, list(self._pending))
         bound = self._findings.best_score(node_count)
-        self._ideal = _score(self._allocator.best_score, ready=True)
-        self.best_score = self._ideal if bound is None else bound
+        self.ideal = _score(self._allocator.best_score, ready=True)
+        self.best_score = self.ideal if bound is None else bound
         # With two lists, a worse choice in the first can allow a much better one in the second.
         lists = sum(bool(each.first_available) for claim in pending for each in claim.spec.devices.requests)
         self._scores_only_fall = lists <= 1
@@ -63,44 +77,57 @@ class DeviceCheck(Check):
     def judge(self, node: Node) -> Unfit | int:
         name = node.metadata.name
         self._nodes_left -= 1
-        for claim, allocation in self._allocated:
+        for entry, allocation in self._allocated.items():
             if not can_use(node.metadata, allocation):
-                return unusable(
-                    f"node(s) cannot reach the devices of claim {claim.metadata.name}", claim, self._pod
-                )
-        if not self._pending:
-            return 0
+                use = self._uses[entry]
+                message = f"node(s) cannot reach the devices of claim {use.claim.metadata.name}"
+                return self._books.reservations.unusable(message, use, self._pod)
+        verdict = self._search(node) if self._pending else 0
+        if self._books.room and not isinstance(verdict, Unfit):
+            fit = self._books.room.fit(
+                self._pod, node, self._uses, self._allocated | self._found.get(name, {})
+            )
+            if isinstance(fit, Unfit):
+                return fit
+            self._footprints[name] = fit
+        return verdict
+
+    def reserve(self, node: Node) -> "ClaimReservation":
+        found = self._found.get(node.metadata.name, {})
+        writers = []
+        for entry in self._allocated:
+            use = self._uses[entry]
+            self._books.reservations.keep(use.claim)
+            # The scheduler's own claim is written in any case, since it may just have been deleted.
+            if use.missing or is_extended(use.claim):
+                writers.append(ClaimWriter(use.claim, use.consumers))
+        for entry, claim in self._pending.items():
+            allocation = _stamped(found[entry]) if self._honours_conditions else found[entry]
+            self._books.ledger.assume(claim, allocation)
+            writers.append(ClaimWriter(claim, self._uses[entry].consumers, allocation))
+        reservation = ClaimReservation(self._pod, writers, self._books)
+        reservation.delays_binding = self._honours_conditions and any(
+            usability.unmet_binding_condition(self._uses[entry].claim, allocation)
+            for entry, allocation in (self._allocated | found).items()
+        )
+        reservation.footprints = self._footprints.get(node.metadata.name, ())
+        if reservation.footprints or self._pod.status.footprints:
+            reservation.pod_status[FOOTPRINTS] = msgspec.to_builtins(reservation.footprints) or None
+        return reservation
+
+    def _search(self, node: Node) -> Unfit | int:
+        name = node.metadata.name
         if refusal := self._findings.refusals.get(name):
             return refusal
         self._countdown.share_among(self._nodes_left)
         found = self._allocator.allocate(node.metadata, timeout=None)
         if isinstance(found, Refusal):
             return self._refuse(name, found)
-        self._placements[name] = found
+        self._found[name] = dict(zip(self._pending, found.allocations, strict=True))
         results = (result for allocation in found.allocations for result in allocation.devices.results)
         score = _score(found.score, ready=not any(result.binding_conditions for result in results))
-        self._findings.scores[name] = score if self._scores_only_fall else self._ideal
+        self._findings.scores[name] = score if self._scores_only_fall else self.ideal
         return score
-
-    def reserve(self, node: Node) -> Reservation:
-        writers = [
-            ClaimWriter(claim, self._pod)
-            for claim, _ in self._allocated
-            if not usability.is_reserved_for(claim, self._pod)
-        ]
-        allocations = list(self._allocated)
-        if self._pending:
-            placement = self._placements[node.metadata.name]
-            for claim, found in zip(self._pending.values(), placement.allocations, strict=True):
-                allocation = _stamped(found) if self._honours_conditions else found
-                self._ledger.assume(claim, allocation)
-                writers.append(ClaimWriter(claim, self._pod, allocation))
-                allocations.append((claim, allocation))
-        reservation = _ClaimReservation(writers, self._ledger, self._users)
-        reservation.delays_binding = self._honours_conditions and any(
-            usability.unmet_binding_condition(claim, allocation) for claim, allocation in allocations
-        )
-        return reservation
 
     def _refuse(self, node: str, refusal: Refusal) -> Unfit:
         if refusal.fatal:
@@ -123,32 +150,31 @@ class DeviceCheck(Check):
         return unfit
 
 
-def unusable(message: str, claim: ResourceClaim, pod: Pod) -> Unfit:
-    """The pod cannot use this allocation. The remedy is to let go, and free it if nobody else has it."""
-    if usability.has_other_consumers(claim, pod) and not usability.is_reserved_for(claim, pod):
-        return Unfit(message)
-    return Unfit(message, remedy=lambda client: ClaimWriter(claim, pod).release(client, deallocate=True))
-
-
-class _ClaimReservation(Reservation):
-    def __init__(self, writers: Sequence[ClaimWriter], ledger: Ledger, users: Users) -> None:
+class ClaimReservation(Reservation):
+    def __init__(self, pod: Pod, writers: Sequence[ClaimWriter], books: Books) -> None:
+        self._pod = pod
         self._writers = writers
-        self._ledger = ledger
-        self._users = users
+        self._books = books
+        self.pod_status: Json = {}
+        """The fields that tell the kubelet about the claims."""
 
     def write(self, client: Client) -> None:
         for writer in self._writers:
             writer.write(client)
+        if self.pod_status:
+            write_status(client, self._pod, self.pod_status)
 
     def undo(self, client: Client) -> None:
         for writer in self._writers:
             writer.undo(client)
+        if self.pod_status:
+            with contextlib.suppress(NotFoundError):
+                write_status(client, self._pod, dict.fromkeys(self.pod_status))
 
     def finish(self) -> Wake:
-        freed = [self._ledger.finish(each.claim, each.outdated) for each in self._writers if each.allocation]
-        return any(freed) or {
-            uid for each in self._writers if each.allocation for uid in self._users(each.claim)
-        }
+        allocating = [each for each in self._writers if each.allocation]
+        freed = [self._books.ledger.finish(each.claim, each.outdated) for each in allocating]
+        return any(freed) or {uid for each in allocating for uid in self._books.users(each.claim)}
 
 
 def _score(ranks: int, *, ready: bool) -> int:

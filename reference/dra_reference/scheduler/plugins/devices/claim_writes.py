@@ -1,32 +1,41 @@
 """Writing allocations and reservations. All of this runs on the writers' threads."""
 
 import contextlib
+from collections.abc import Sequence
 
 import msgspec
 
 from dra_api.client import Client
 from dra_api.errors import ApiError, ConflictError, NotFoundError
-from dra_api.kinds import CLAIM, Json
+from dra_api.kinds import CLAIM, POD, Json
 from dra_api.resource import Resource
-from dra_api.types import Allocation, ResourceClaim
-from dra_reference.scheduler.objects import Pod
+from dra_api.types import Allocation, Consumer, Metadata, ResourceClaim
 from dra_reference.scheduler.writes import insist, read_back
 
 FINALIZER = "resource.kubernetes.io/delete-protection"
 
 
 class ClaimWriter:
-    """Reserves one claim for one pod, allocating it in the same write if an allocation is given."""
+    """Reserves one claim for a pod or its group, allocating it in the same write if an allocation is given.
 
-    def __init__(self, claim: ResourceClaim, pod: Pod, allocation: Allocation | None = None) -> None:
+    A claim that has no UID is created first.
+    """
+
+    def __init__(
+        self, claim: ResourceClaim, consumers: Sequence[Consumer], allocation: Allocation | None = None
+    ) -> None:
         self.claim = claim
         self.allocation = allocation
         self.outdated: set[str] = set()
         """The claim's resource versions that are known to have a successor."""
-        self._consumer = {"resource": "pods", "name": pod.metadata.name, "uid": pod.metadata.uid}
+        self._metadata = claim.metadata
+        self._consumers = msgspec.to_builtins(list(consumers))
+        self._pods = {each.uid for each in consumers if each.resource == POD.plural}
         self._started = False
 
     def write(self, client: Client) -> None:
+        if not self._metadata.uid:
+            self._create(client)
         self._started = True
         if self.allocation:
             self._allocate(client, self.allocation)
@@ -34,15 +43,31 @@ class ClaimWriter:
             self._join(client)
 
     def undo(self, client: Client) -> None:
-        if self._started:
+        """A group keeps its reservation: another of its pods may already count on it."""
+        if self._started and not self.claim.metadata.uid:
+            self.delete(client)
+        elif self._started:
             self.release(client, deallocate=self.allocation is not None)
+
+    def clear(self, client: Client) -> None:
+        """Drop the allocation and all reservations, if the claim is still as the scheduler saw it."""
+        status = dict.fromkeys(["allocation", "reservedFor", "devices"])
+        self._patch(client, self._metadata.resource_version, {"status": status}, "status")
+
+    def delete(self, client: Client) -> None:
+        name, uid = self._metadata.name, self._metadata.uid
+        patch = {"metadata": {"uid": uid, "$deleteFromPrimitiveList/finalizers": [FINALIZER]}}
+        with contextlib.suppress(NotFoundError):
+            insist(lambda: self._claims(client).patch(name, patch, type="strategic"))
+            insist(lambda: self._claims(client).delete(name, uid=uid))
+        self.outdated.add(self._metadata.resource_version)
 
     def release(self, client: Client, *, deallocate: bool) -> None:
         """Drop the pod's reservation. If asked, and nobody else has one, also free the devices."""
         while stored := self._read(client):
             status = stored.get("status") or {}
             consumers = status.get("reservedFor") or []
-            others = [each for each in consumers if each["uid"] != self._consumer["uid"]]
+            others = [each for each in consumers if each["uid"] not in self._pods]
             change: Json = {"reservedFor": others or None} if others != consumers else {}
             if deallocate and not others and self._is_the_allocation(status.get("allocation")):
                 change |= {"allocation": None, "devices": None}
@@ -52,10 +77,23 @@ class ClaimWriter:
                 self._patch(client, stored["metadata"]["resourceVersion"], {"status": change}, "status")
                 return
 
+    def _create(self, client: Client) -> None:
+        claims = insist(lambda: client.resource(CLAIM, self._metadata.namespace))
+        body = msgspec.to_builtins(self.claim)
+        body["metadata"]["finalizers"] = [FINALIZER]
+        try:
+            stored = insist(lambda: claims.create(body))
+        except ConflictError:  # It may answer a repetition of a write that did take effect.
+            stored = insist(lambda: claims.get(self._metadata.name))
+            found = msgspec.convert(stored, ResourceClaim)
+            if _origin(found) != _origin(self.claim) or found.status.allocation:
+                raise
+        self._metadata = msgspec.convert(stored["metadata"], Metadata)
+
     def _allocate(self, client: Client, allocation: Allocation) -> None:
-        metadata = self.claim.metadata
+        metadata = self._metadata
         version = metadata.resource_version
-        status = {"allocation": msgspec.to_builtins(allocation), "reservedFor": [self._consumer]}
+        status = {"allocation": msgspec.to_builtins(allocation), "reservedFor": self._consumers}
         try:
             # The finalizer comes first, so that a claim never vanishes while it holds devices.
             if FINALIZER not in metadata.finalizers:
@@ -72,15 +110,16 @@ class ClaimWriter:
 
     def _join(self, client: Client) -> None:
         """Many pods may join at once, so this writes without a precondition and checks afterwards."""
-        metadata = self.claim.metadata
-        patch = {"metadata": {"uid": metadata.uid}, "status": {"reservedFor": [self._consumer]}}
+        metadata = self._metadata
+        patch = {"metadata": {"uid": metadata.uid}, "status": {"reservedFor": self._consumers}}
         stored = insist(lambda: self._claims(client).patch(metadata.name, patch, "status", type="strategic"))
         if not self._is_written(stored):
             raise ConflictError(409, "Conflict", f"claim {metadata.key} was allocated anew")
 
     def _is_written(self, stored: Json) -> bool:
         status = stored.get("status") or {}
-        reserved = any(each["uid"] == self._consumer["uid"] for each in status.get("reservedFor") or ())
+        listed = {each["uid"] for each in status.get("reservedFor") or ()}
+        reserved = all(each["uid"] in listed for each in self._consumers)
         return reserved and self._is_the_allocation(status.get("allocation"))
 
     def _is_the_allocation(self, stored: Json | None) -> bool:
@@ -97,11 +136,15 @@ class ClaimWriter:
         return str(stored["metadata"]["resourceVersion"])
 
     def _read(self, client: Client) -> Json | None:
-        return read_back(self._claims(client), self.claim.metadata.name, self.claim.metadata.uid)
+        return read_back(self._claims(client), self._metadata.name, self._metadata.uid)
 
     def _claims(self, client: Client) -> Resource:
         """Metadata and status have one shape in every version."""
         return insist(lambda: client.resource(CLAIM, self.claim.metadata.namespace)).unconverted()
+
+
+def _origin(claim: ResourceClaim) -> object:
+    return claim.metadata.owner_references, claim.spec
 
 
 def _essence(allocation: Allocation) -> object:

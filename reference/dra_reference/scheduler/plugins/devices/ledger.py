@@ -7,6 +7,12 @@ from dra_api.types import Allocation, ResourceClaim
 from dra_reference.allocator import Inventory
 from dra_reference.scheduler.plugins.devices.memory import Memory
 
+EXTENDED_ANNOTATION = "resource.kubernetes.io/extended-resource-claim"
+
+
+def is_extended(claim: ResourceClaim) -> bool:
+    return EXTENDED_ANNOTATION in claim.metadata.annotations
+
 
 @dataclass
 class _Assumption:
@@ -37,23 +43,26 @@ class Ledger:
         return self._claims.get(key)
 
     def is_being_allocated(self, claim: ResourceClaim) -> bool:
-        return claim.metadata.uid in self._assumed
+        return _identity(claim) in self._assumed
 
     def assume(self, claim: ResourceClaim, allocation: Allocation) -> None:
-        self._assumed[claim.metadata.uid] = _Assumption()
-        self._hold(claim.metadata.uid, allocation)
+        self._assumed[_identity(claim)] = _Assumption()
+        self._hold(_identity(claim), allocation)
 
     def finish(self, claim: ResourceClaim, outdated: Collection[str]) -> bool:
         """The writes for an assumed allocation are over, and none can take effect any more."""
-        assumption = self._assumed.get(claim.metadata.uid)
+        assumption = self._assumed.get(_identity(claim))
         if assumption is None:
             return False
         assumption.outdated = outdated
-        return self.store(self._claims[claim.metadata.key])
+        if seen := self._claims.get(claim.metadata.key):
+            return self.store(seen)
+        # The scheduler was to create it. If it did, the watch has yet to show that.
+        return not outdated and self._drop(claim)
 
     def store(self, claim: ResourceClaim) -> bool:
         self._claims[claim.metadata.key] = claim
-        uid, allocation = claim.metadata.uid, claim.status.allocation
+        uid, allocation = _identity(claim), claim.status.allocation
         assumption = self._assumed.get(uid)
         if allocation is None and assumption and assumption.is_open(claim.metadata.resource_version):
             return False
@@ -62,8 +71,11 @@ class Ledger:
 
     def remove(self, claim: ResourceClaim) -> bool:
         del self._claims[claim.metadata.key]
-        self._assumed.pop(claim.metadata.uid, None)
-        return self._hold(claim.metadata.uid, None)
+        return self._drop(claim)
+
+    def _drop(self, claim: ResourceClaim) -> bool:
+        self._assumed.pop(_identity(claim), None)
+        return self._hold(_identity(claim), None)
 
     def _hold(self, uid: str, allocation: Allocation | None) -> bool:
         old = self._held.pop(uid, None)
@@ -78,6 +90,11 @@ class Ledger:
         if old:
             self.memory.forget()
         return old is not None
+
+
+def _identity(claim: ResourceClaim) -> str:
+    """A claim for extended resources holds its devices before it exists and has a UID."""
+    return claim.metadata.key if is_extended(claim) else claim.metadata.uid
 
 
 def _taken(allocation: Allocation | None) -> object:

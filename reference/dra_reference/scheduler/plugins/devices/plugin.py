@@ -4,15 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
+from dra_api.informer import latest
 from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE
-from dra_api.types import Allocation, DeviceClass, ResourceClaim, ResourceSlice
-from dra_reference.allocator import Features, Inventory
-from dra_reference.gates import BINDING_CONDITIONS, KNOWN, TAINTS
+from dra_api.types import Allocation, Consumer, DeviceClass, ResourceClaim, ResourceSlice
+from dra_reference.allocator import Countdown, Features, Inventory
+from dra_reference.gates import (
+    BINDING_CONDITIONS,
+    EXTENDED_RESOURCES,
+    FILTER_TIMEOUT,
+    KNOWN,
+    NODE_ALLOCATABLE,
+    POD_GROUPS,
+    TAINTS,
+)
+from dra_reference.scheduler.extended import extended_resources, serving_classes
 from dra_reference.scheduler.framework import Check, Interest, Plugin, Settings, Unfit, Wait, Wake
-from dra_reference.scheduler.objects import Node, Pod
+from dra_reference.scheduler.objects import Node, Pod, PodClaim
 from dra_reference.scheduler.plugins.devices import usability
-from dra_reference.scheduler.plugins.devices.check import DeviceCheck, unusable
-from dra_reference.scheduler.plugins.devices.ledger import Ledger
+from dra_reference.scheduler.plugins.devices.check import Books, DeviceCheck
+from dra_reference.scheduler.plugins.devices.extended_check import ExtendedCheck, claim_metadata
+from dra_reference.scheduler.plugins.devices.ledger import Ledger, is_extended
+from dra_reference.scheduler.plugins.devices.room import Room
+from dra_reference.scheduler.plugins.devices.uses import Reservations, Use, as_consumer
 
 _MOST_CONSUMERS = 256
 
@@ -25,7 +38,12 @@ class Devices(Plugin):
         super().__init__(settings)
         self._inventory = Inventory(Features.from_gates({name: name in settings.gates for name in KNOWN}))
         self._ledger = Ledger(self._inventory)
+        self._reservations = Reservations()
+        self._room = Room(self._inventory) if NODE_ALLOCATABLE in settings.gates else None
+        self._books = Books(settings, self._ledger, self._reservations, self._room, self._users)
         self._pods_of_claim: defaultdict[str, set[str]] = defaultdict(set)
+        self._with_extended: set[str] = set()
+        """The UIDs of the pending pods that a device plugin could help."""
 
     def interests(self) -> Sequence[Interest]:
         return [
@@ -34,55 +52,95 @@ class Devices(Plugin):
             Interest(CLAIM, self._on_claim),
             Interest(CLASS, self._on_class),
             Interest(SLICE, self._on_slice),
+            *(self._room.interests() if self._room else ()),
+            *(self._reservations.groups.interests() if POD_GROUPS in self.settings.gates else ()),
         ]
 
     def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check | Unfit | Wait | None:
-        claims: dict[str, ResourceClaim] = {}
-        for entry, key, generated in _references(pod):
-            found = self._find(pod, entry, key, generated)
-            if not isinstance(found, ResourceClaim):
-                return found
-            if not any(found is other for other in claims.values()):
-                claims[entry] = found
-        if not claims:
+        uses = self._uses(pod)
+        if isinstance(uses, Unfit | Wait):
+            return uses
+        gates = self.settings.gates
+        extended = EXTENDED_RESOURCES in gates and extended_resources(pod.spec)
+        if not (uses or extended):
             return None
-        wait = None
-        for claim in claims.values():
-            verdict = claim.status.allocation and self._vet(pod, claim, claim.status.allocation)
-            if isinstance(verdict, Unfit):
-                return verdict
-            wait = wait or verdict
-        if wait and all(usability.is_reserved_for(claim, pod) for claim in claims.values()):
-            return wait
-        check = DeviceCheck(pod, claims, self._ledger, self.settings, len(nodes), self._users)
+        stored = self._extended_claim(pod) if extended else None
+        if isinstance(stored, Unfit | Wait):
+            return stored
+        earlier = [Use(stored, (as_consumer(pod),))] if stored else []
+        if verdict := self._vet_all(pod, [*uses.values(), *earlier]):
+            return verdict
+        limit = self.settings.filter_timeout if FILTER_TIMEOUT in gates else None
+        countdown = Countdown(limit, self.settings.clock)
+
+        def check_with(more: Mapping[str, Use]) -> DeviceCheck:
+            return DeviceCheck(pod, {**uses, **more}, self._books, len(nodes), countdown)
+
+        if extended:
+            return ExtendedCheck(pod, serving_classes(self._inventory.classes.values()), stored, check_with)
+        check = check_with({})
         return check.objection or check
 
-    def _find(self, pod: Pod, entry: str, key: str | None, generated: bool) -> ResourceClaim | Unfit | Wait:
-        if key is None:
-            return Wait(f"its claim {entry} has not been generated yet")
+    def _uses(self, pod: Pod) -> dict[str, Use] | Unfit | Wait:
+        """Each claim once, under the first of the pod's names for it."""
+        uses: dict[str, Use] = {}
+        for entry, key in _references(pod):
+            if key is None:
+                return Wait(f"its claim {entry.name} has not been generated yet")
+            consumer = self._reservations.consumer(pod, entry)
+            claim = self._find(key, consumer, generated=not entry.resource_claim_name)
+            if not isinstance(claim, ResourceClaim):
+                return claim
+            name = next((name for name, use in uses.items() if use.claim is claim), entry.name)
+            others = uses[name].consumers if name in uses else ()
+            uses[name] = Use(claim, others if consumer in others else (*others, consumer))
+        return uses
+
+    def _extended_claim(self, pod: Pod) -> ResourceClaim | Unfit | Wait | None:
+        """The one that an earlier attempt made."""
+        metadata = claim_metadata(pod)
+        if self._ledger.get(metadata.key):
+            return self._find(metadata.key, as_consumer(pod), generated=True)
+        if self._ledger.is_being_allocated(ResourceClaim(metadata)):
+            return Wait(f"ResourceClaim {metadata.key} is being created")
+        return None
+
+    def _find(self, key: str, consumer: Consumer, *, generated: bool) -> ResourceClaim | Unfit | Wait:
         claim = self._ledger.get(key)
         if claim is None or claim.metadata.deletion_timestamp:
             # Not a verdict: a claim that was created just before its pod may still be on its way.
             state = "is being deleted" if claim else "does not exist"
             return Wait(f"ResourceClaim {key} {state}", event_reason="" if generated else "WaitingForClaim")
         owners = claim.metadata.owner_references
-        if generated and not any(owner.controller and owner.uid == pod.metadata.uid for owner in owners):
+        if generated and not any(owner.controller and owner.uid == consumer.uid for owner in owners):
             return Unfit(f"ResourceClaim {key} was not created for this pod (the pod is not its owner)")
         if self._ledger.is_being_allocated(claim):
             return Wait(f"ResourceClaim {key} is being allocated")
         return claim
 
-    def _vet(self, pod: Pod, claim: ResourceClaim, allocation: Allocation) -> Unfit | Wait | None:
+    def _vet_all(self, pod: Pod, uses: Sequence[Use]) -> Unfit | Wait | None:
+        wait = None
+        for use in uses:
+            verdict = use.claim.status.allocation and self._vet(pod, use, use.claim.status.allocation)
+            if isinstance(verdict, Unfit):
+                return verdict
+            wait = wait or verdict
+        return None if any(use.missing for use in uses) else wait
+
+    def _vet(self, pod: Pod, use: Use, allocation: Allocation) -> Unfit | Wait | None:
         """An allocated claim may be full, about to evict its pods, or waiting for its devices."""
+        claim, unusable = use.claim, self._reservations.unusable
         key, gates = claim.metadata.key, self.settings.gates
-        if len(claim.status.reserved_for) >= _MOST_CONSUMERS and not usability.is_reserved_for(claim, pod):
+        if len(claim.status.reserved_for) + len(use.missing) > _MOST_CONSUMERS:
             return Unfit(f"ResourceClaim {key} is in use by {_MOST_CONSUMERS} pods, the most allowed")
+        if self._reservations.is_given_up(claim):
+            return unusable(f"ResourceClaim {key} is being deallocated", use, pod)
         if TAINTS in gates and (threat := usability.eviction_threat(allocation, self._inventory)):
-            return unusable(f"ResourceClaim {key}: {threat}", claim, pod)
+            return unusable(f"ResourceClaim {key}: {threat}", use, pod)
         if BINDING_CONDITIONS not in gates:
             return None
         if failure := usability.binding_failure(claim, allocation):
-            return unusable(f"ResourceClaim {key}: {failure}", claim, pod)
+            return unusable(f"ResourceClaim {key}: {failure}", use, pod)
         unmet = usability.unmet_binding_condition(claim, allocation)
         if unmet is None:
             return None
@@ -90,7 +148,7 @@ class Devices(Plugin):
         left = timeout - (datetime.now(UTC) - stamp).total_seconds() if stamp else None
         if left is not None and left <= 0:
             problem = f"device binding timeout: {unmet} was not True within {timeout:g} s"
-            return unusable(f"ResourceClaim {key}: {problem}", claim, pod)
+            return unusable(f"ResourceClaim {key}: {problem}", use, pod)
         return Wait(f"waiting for binding condition {unmet}", left, "BindingConditionsPending")
 
     def _users(self, claim: ResourceClaim) -> set[str]:
@@ -98,24 +156,29 @@ class Devices(Plugin):
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> Wake:
         if old and not old.spec.node_name:
+            self._with_extended.discard(old.metadata.uid)
             for key in _claim_keys(old):
                 self._pods_of_claim[key].discard(old.metadata.uid)
                 if not self._pods_of_claim[key]:
                     del self._pods_of_claim[key]
         if new and not new.spec.node_name:
+            if extended_resources(new.spec):
+                self._with_extended.add(new.metadata.uid)
             for key in _claim_keys(new):
                 self._pods_of_claim[key].add(new.metadata.uid)
         return False
 
     def _on_node(self, old: Node | None, new: Node | None) -> Wake:
         if old and new and old.metadata == new.metadata:
-            return False
+            return old.status != new.status and self._with_extended
         self._ledger.memory.forget()
         return bool(old and new)
 
     def _on_claim(self, old: ResourceClaim | None, new: ResourceClaim | None) -> Wake:
         if new is None:
-            return old is not None and self._ledger.remove(old)
+            gone = latest(old, new)
+            self._reservations.keep(gone)
+            return self._ledger.remove(gone) or (is_extended(gone) and self._users(gone))
         was_being_allocated = self._ledger.is_being_allocated(new)
         if self._ledger.store(new):
             return True
@@ -131,7 +194,8 @@ class Devices(Plugin):
             self._inventory.set_class(new)
         elif old:
             self._inventory.remove_class(old.metadata.name)
-        return new is not None
+        # Another class may take over an extended resource from one that is gone.
+        return new is not None or self._with_extended
 
     def _on_slice(self, old: ResourceSlice | None, new: ResourceSlice | None) -> Wake:
         """Even a deletion can help: it may mend a pool, or remove a device that a selector fails on."""
@@ -145,17 +209,18 @@ class Devices(Plugin):
         return True
 
 
-def _references(pod: Pod) -> Iterator[tuple[str, str | None, bool]]:
-    """Each entry's name, its claim's key (None until generated), and whether it comes from a template."""
+def _references(pod: Pod) -> Iterator[tuple[PodClaim, str | None]]:
+    """Each entry, and its claim's key, which is None until that is generated."""
     generated = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
     for entry in pod.spec.resource_claims:
         name = entry.resource_claim_name or generated.get(entry.name)
         if name != "":  # A status without a claim name says that no claim is needed.
-            yield entry.name, name and f"{pod.metadata.namespace}/{name}", not entry.resource_claim_name
+            yield entry, name and f"{pod.metadata.namespace}/{name}"
 
 
 def _claim_keys(pod: Pod) -> set[str]:
-    return {key for _, key, _ in _references(pod) if key}
+    keys = {key for _, key in _references(pod) if key}
+    return keys | {claim_metadata(pod).key} if extended_resources(pod.spec) else keys
 
 
 def _relevant(claim: ResourceClaim) -> object:

@@ -2,16 +2,7 @@
 
 from dra_api.types import AllocatedDevice, Allocation, DeviceStatus, ResourceClaim
 from dra_reference.allocator import Inventory
-from dra_reference.scheduler.objects import Pod
 from dra_reference.taints import NO_EXECUTE, blocking_taints, format_taint
-
-
-def is_reserved_for(claim: ResourceClaim, pod: Pod) -> bool:
-    return any(consumer.uid == pod.metadata.uid for consumer in claim.status.reserved_for)
-
-
-def has_other_consumers(claim: ResourceClaim, pod: Pod) -> bool:
-    return any(consumer.uid != pod.metadata.uid for consumer in claim.status.reserved_for)
 
 
 def eviction_threat(allocation: Allocation, inventory: Inventory) -> str | None:
