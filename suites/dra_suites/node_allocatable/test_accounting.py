@@ -22,6 +22,7 @@ from dra_conformance.testing import (
     needing,
     parse_quantity,
     taint,
+    timeouts,
     where,
 )
 from dra_suites.node_allocatable.cpus import (
@@ -177,7 +178,7 @@ def test_a_mapped_claim_is_not_shared(scenario, pods):
     second.wait_scheduled()
 
 
-@behaviour("NODERES-07", needs=[*NEEDS, gate("PodLevelResources", Role.API_SERVER)])
+@behaviour("NODERES-07", needs=NEEDS)
 def test_a_pod_level_request_includes_the_devices(scenario):
     """A pod-level request must cover the containers and the devices, and is all that the pod takes."""
     node_with(scenario, cpus=8)
@@ -234,8 +235,9 @@ def test_a_pod_that_leaves_makes_room_for_devices(scenario):
 
     holder.delete()
 
+    scenario.pod().wait_scheduled()  # The scheduler sees pods in order.
     with scenario.step("after the deletion"):
-        pod.wait_scheduled()
+        pod.wait_scheduled(within=timeouts.REACTION / 2)  # Still longer than its longest back-off.
 
 
 @behaviour("NODERES-11", needs=[*NEEDS, EXTENDED_RESOURCES])
@@ -248,7 +250,7 @@ def test_a_device_behind_an_extended_resource_counts(scenario):
     pod = scenario.pod(containers={"main": container(limits={resource: 1})})
 
     with scenario.step("the pod"):
-        pod.wait_scheduled()
+        pod.wait_scheduled(within=timeouts.REACTION / 3)
 
     assert_left(scenario, 5)
 
@@ -268,8 +270,9 @@ def test_the_kubelet_keeps_the_status(scenario):
 @behaviour("NODERES-15", needs=NEEDS)
 def test_the_node_must_declare_the_feature(scenario):
     """A pod with such a device goes only to a node whose kubelet declares the feature."""
-    node = scenario.add_node()
+    node = node_with(scenario, cpus=8)
     scenario.publish(devices(1, fields=cores(2)))
+    node.patch({"status": {"declaredFeatures": None}}, "status")  # As when its kubelet is rolled back.
 
     pod = scenario.pod(scenario.claim())
 

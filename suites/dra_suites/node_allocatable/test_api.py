@@ -28,7 +28,7 @@ INVALID = {
 }
 
 
-@behaviour("NODERES-13", needs=[NODE_ALLOCATABLE])
+@behaviour("NODERES-13", needs=[NODE_ALLOCATABLE, NODE_OBJECTS])
 @pytest.mark.parametrize("fault", INVALID)
 def test_a_devices_node_resources_are_validated(scenario, fault):
     """A device names standard resources only, each with one whole way to count it and no negative amount."""
@@ -36,6 +36,7 @@ def test_a_devices_node_resources_are_validated(scenario, fault):
     def publish(fields):
         scenario.publish([device("socket", capacity={"cores": 4}, fields=fields)])
 
+    node_with(scenario, cpus=4)
     publish(taking(mapping=BY_CAPACITY))
 
     with rejected("nodeAllocatableResources"):

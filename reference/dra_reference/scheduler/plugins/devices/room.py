@@ -7,6 +7,7 @@ from dra_api.informer import latest
 from dra_api.kinds import NODE, POD
 from dra_api.types import Allocation, ResourceClaim
 from dra_reference.allocator import Inventory
+from dra_reference.gates import NODE_ALLOCATABLE
 from dra_reference.scheduler.footprints import footprint
 from dra_reference.scheduler.framework import Interest, Unfit, Wake
 from dra_reference.scheduler.objects import Footprint, Node, Pod
@@ -41,6 +42,8 @@ class Room:
             footprints.append(found)
         if not footprints:
             return ()
+        if NODE_ALLOCATABLE not in node.status.declared_features:
+            return self._refuse(pod, f"node(s) do not declare the feature {NODE_ALLOCATABLE}")
         if name := over_budget(pod.spec, footprints):
             return Unfit(f"the pod-level request for {name} does not cover the containers and their devices")
         wanted = requests(pod.spec, footprints)
