@@ -22,6 +22,11 @@ from dra_conformance.fuzz.sketch import (
 REFUSED = Unanswered("refused", "no")
 PLAIN, ONE, TWO, ALL = Device(), Demand(), Demand(count=2), Demand(all=True)
 SHARED = Device(shareable=True, memory=4)
+FRACTIONAL = Device(shareable=True, policy="fractions")
+PAIRWISE = [Device(numa=numa, also_near=(numa + 1) % 3) for numa in range(3)]
+MIG = Device(draws=1, groups="a")
+DERIVING = Demand(derives=True)
+SKIPPING = (Slice((PLAIN,), skips=True),)
 ON_FIRST = types.NodeSelector(
     (
         types.NodeSelectorTerm(
@@ -122,6 +127,13 @@ def test_right_answers_pass(given, answer):
         ("policy-broken", case([replace(SHARED, policy="values")], Demand(memory=3)), gave("r0=d0")),
         ("constraint-broken", case([PLAIN, Device(numa=1)], TWO, **MATCH), gave("r0=d0 r0=d1")),
         ("constraint-broken", case([PLAIN] * 2, TWO, **DISTINCT), gave("r0=d0 r0=d1")),
+        ("constraint-broken", case(PAIRWISE, Demand(count=3), **MATCH), gave("r0=d0 r0=d1 r0=d2")),
+        ("constraint-broken", case(PAIRWISE, TWO, **DISTINCT), gave("r0=d0 r0=d1")),
+        ("constraint-broken", case([Device(rack=1)] * 2, ONE, DERIVING, **MATCH), gave("r0=d0 r1=d1")),
+        ("groups-mixed", case([MIG, Device(draws=1)], TWO, budget=2), gave("r0=d0 r0=d1")),
+        ("groups-mixed", case([MIG, replace(MIG, groups="b", taken="whole")], ONE, budget=2), gave("r0=d0")),
+        ("wrong-share", case([FRACTIONAL], Demand(memory=1)), gave("r0=d0", **share("1Gi"))),
+        ("wrong-skips", case([PLAIN], ONE, slices=SKIPPING), gave("r0=d1")),
         ("wrong-node-selector", case([PLAIN], ONE, slices=ELSEWHERE), gave("r0=d0", selector=None)),
         ("wrong-share", case([SHARED], Demand(memory=1)), gave("r0=d0", **share("2Gi"))),
         ("wrong-admin-access", case([PLAIN], Demand(admin=True)), gave("r0=d0")),

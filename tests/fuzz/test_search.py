@@ -46,7 +46,7 @@ def test_the_seed_decides_the_cases(sketches):
 
 def test_cases_mix_all_features_and_both_outcomes(sketches):
     cases = [render(each, "t") for each in sketches]
-    assert len(set().union(*map(traits, cases))) == 20
+    assert len(set().union(*map(traits, cases))) == 25
     assert 10 < sum(a_solution(each) is None for each in cases) < 75
 
 

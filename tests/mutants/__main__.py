@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import importlib.util
 import os
 import subprocess
@@ -73,19 +74,19 @@ def hunt(faults):
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as resources:
         copy_source(Path(name))
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [name, os.environ.get("PYTHONPATH")]))
-        shared = None
+
+        @functools.cache
+        def cluster_of(kubernetes):
+            setup = Setup(flavors.load("all-on"), target="reference", kubernetes=kubernetes)
+            return resources.enter_context(backends.start(setup))
+
         for fault in faults:
-            shares = fault.cluster == ("all-on", "reference", "1.34") and fault.file.startswith(
-                "dra_reference/"
-            )
-            if shares and shared is None:
-                setup = Setup(flavors.load("all-on"), target="reference")
-                shared = resources.enter_context(backends.start(setup))
+            shared = cluster_of(fault.kubernetes) if fault.takes_only_a_restart else None
             with planted(fault, Path(name)):
-                for role in (Role.SCHEDULER, Role.EVICTION) if shares else ():
+                for role in (Role.SCHEDULER, Role.EVICTION) if shared else ():
                     shared.kill(role)
                     shared.start(role)
-                verdicts = judge(fault.suspects, fault, "-x", cluster=shared if shares else None)
+                verdicts = judge(fault.suspects, fault, "-x", cluster=shared)
             if catch := next((each for each in verdicts if each.outcome is Outcome.FAILED), None):
                 print(f"{catch.id:<10} {fault.name}\n{'':<10}   {catch.reason[:95]}", flush=True)
             else:

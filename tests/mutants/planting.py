@@ -30,6 +30,12 @@ class PlantedFault(msgspec.Struct, frozen=True):
     def cluster(self):
         return self.flavor, self.target, self.kubernetes
 
+    @property
+    def takes_only_a_restart(self):
+        """Of the reference. Its manifests are applied once, when a cluster starts."""
+        running = self.file.startswith("dra_reference/") and "/manifests/" not in self.file
+        return running and (self.flavor, self.target) == ("all-on", "reference")
+
     def applied_to(self, source):
         if source.count(self.old) != 1:
             raise ValueError(f"{self.file} has changed, so that this fault no longer fits: {self.name}")

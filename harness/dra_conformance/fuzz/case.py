@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from dra_api import types
 from dra_api.kinds import Json
 
+SKIPPING = "DRAOptionalNodeOperations"
+"""The feature by which a node says that its kubelet can skip calls to a driver."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Case:
@@ -19,6 +22,8 @@ class Case:
     claims: tuple[types.ResourceClaim, ...]
     """The pod's, in its order."""
     pod: Json
+    skipping_nodes: frozenset[str] = frozenset()
+    """Those that declare SKIPPING."""
 
     def devices(self) -> Iterator[types.Device]:
         return (device for each in self.slices for device in each.spec.devices)

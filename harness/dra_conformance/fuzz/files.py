@@ -8,16 +8,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-import yaml
 from msgspec.structs import replace
 
 from dra_api import kinds, types
 from dra_api.conversion import convert
+from dra_api.documents import write_yaml
 from dra_api.errors import InputError
 from dra_api.kinds import Json, Kind
 from dra_api.manifests import Manifests, read_manifests
 from dra_conformance.fuzz import matching
-from dra_conformance.fuzz.case import Case, alternatives
+from dra_conformance.fuzz.case import SKIPPING, Case, alternatives
 from dra_conformance.fuzz.findings import Finding, Subject
 from dra_conformance.fuzz.model import holdings_are_valid
 from dra_conformance.fuzz.objects import SHARED, objects
@@ -46,7 +46,7 @@ def write_finding(finding: Finding, folder: Path, version_of: Callable[[Kind], s
     pods = [pod(claim.metadata.name, name, [claim]) for claim in case.held]
     pods.append(case.pod | {"metadata": case.pod["metadata"] | {"annotations": annotations}})
     listed = [*SHARED, *objects(case), *((kinds.POD, each) for each in pods)]
-    body = yaml.safe_dump_all((_manifest(*each, version_of) for each in listed), sort_keys=False, width=200)
+    body = write_yaml(_manifest(*each, version_of) for each in listed)
     path = folder / f"{finding.fault.symptom}-{hashlib.sha256(body.encode()).hexdigest()[:6]}.yaml"
     notes = [
         f"{subject}: {finding.title}",
@@ -117,6 +117,11 @@ def _case(found: Manifests, name: str, claims: list[types.ResourceClaim]) -> Cas
         held=tuple(replace(each, status=types.ClaimStatus(each.status.allocation)) for each in held),
         claims=tuple(claims),
         pod=pod(name, group, claims),
+        skipping_nodes=frozenset(
+            node["metadata"]["name"]
+            for node in found.nodes
+            if SKIPPING in node.get("status", {}).get("declaredFeatures", ())
+        ),
     )
 
 
@@ -136,6 +141,8 @@ def _check_within_model(case: Case) -> None:
         for offer in offers:  # These raise for what the model cannot evaluate.
             matching.matches(case, demand, offer)
             matching.tolerated(case, demand, offer)
+            for derived in demand.derived_attributes:
+                matching.values(demand, offer, derived.name)
     combinations = math.prod(
         sum(max(1, math.comb(len(offers), each.count)) for each in alternatives(request).values())
         for _, request in case.requests()

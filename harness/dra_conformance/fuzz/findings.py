@@ -63,10 +63,9 @@ class Finding:
             return None
         used, version = self.traits, Version.parse(self.subject.kubernetes)
         for signature in signatures():
-            issue = _issues().get(signature.issue)
+            issue = next((each for each in _records(signature.issue) if each.affects(version)), None)
             if (
                 issue
-                and issue.affects(version)
                 and self.subject.consumable_capacity >= signature.consumable_capacity
                 and self.fault.symptom in signature.symptoms
                 and all(used.intersection(trait.split("|")) for trait in signature.traits)
@@ -94,5 +93,5 @@ def signatures() -> tuple[Signature, ...]:
 
 
 @cache
-def _issues() -> dict[str, KnownIssue]:
-    return {each.id: each for each in load_known_issues()}
+def _records(issue_id: str) -> list[KnownIssue]:
+    return [each for each in load_known_issues() if each.id == issue_id]

@@ -21,12 +21,13 @@ from dra_conformance.fuzz.render import render
 _WEIGHTS = {
     **dict.fromkeys(("alternatives", "all", "selectors"), 6),
     **dict.fromkeys(("count", "constraints", "counters", "taken"), 4),
-    **dict.fromkeys(("admin", "taints", "nodes"), 3),
-    **dict.fromkeys(("rules", "generations", "config"), 2),
+    **dict.fromkeys(("lists", "derived", "groups"), 4),
+    **dict.fromkeys(("admin", "taints", "nodes", "fractions"), 3),
+    **dict.fromkeys(("rules", "generations", "config", "skips"), 2),
     "capacity": 10,
 }
 FEATURES = frozenset(_WEIGHTS)
-_CHOICES = 256
+_CHOICES = 320
 _CHUNK = 250
 _KEEP_HOPELESS_ONE_IN = 4
 _MAX_DEVICES = 6
@@ -85,12 +86,15 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
         return sketch.Device(
             model=pick("selectors", "a", "b"),
             numa=pick("constraints", 0, 0, 1, 1, None),
+            also_near=pick("lists", None, 0, 1, 2, 2),
+            rack=pick("derived", 0, 1, 2),
             qualified=pick("capacity" if "capacity" in on else "constraints", *[False] * 15, True),
             taint=pick("taints", None, None, None, "NoSchedule", "NoExecute"),
             draws=pick("counters", 0, 1, 1, 1, 2),
+            groups=pick("groups", "", "a", "a", "b", "b", "ab"),
             memory=pick("capacity", 0, 2, 4, 4, 4),
             shareable=pick("capacity", False, True, True),
-            policy=pick("capacity", None, None, "values", "range"),
+            policy=pick("fractions", None, "fractions") or pick("capacity", None, None, "values", "range"),
             taken=pick("taken", None, None, None, "whole", "part", "admin"),
             reach=pick(None, "first", "second", "both") if per_device else None,
         )
@@ -102,7 +106,8 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
             reach=pick("nodes", "first", "second", "both"),
             pool=pick(None, 0, 0, 1),
             stale=pick("generations", False, True),
-            budget=pick("counters", 1, 2, 3),
+            budget=pick("counters", 1, 2, 3) + pick("groups", 0, 2, 2),
+            skips=pick("skips", False, True),
         )
 
     def demand() -> sketch.Demand:
@@ -117,6 +122,7 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
             )
             or pick("rules", None, None, "rule", "effect"),
             memory=pick("capacity", 0, 1, 1, 2, 3, 5),
+            derives=pick("derived", False, True),
         )
 
     def references() -> tuple[sketch.Reference, ...]:

@@ -104,6 +104,8 @@ def _faults_of_record(case: Case, allocation: types.Allocation, choice: Choice) 
             yield Mistake(
                 "wrong-share", f"{choice} records share {result.share_id} of {result.consumed_capacity}"
             )
+        if set(result.skip_node_operations) != set(offer.slice.skip_node_operations):
+            yield Mistake("wrong-skips", f"{choice} records that it skips {result.skip_node_operations}")
         if bool(result.admin_access) != is_admin(demand):
             yield Mistake("wrong-admin-access", f"{choice} records adminAccess {result.admin_access}")
     # By meaning: a config may list its requests in any way, or be recorded twice.

@@ -16,7 +16,8 @@ T = TypeVar("T")
 
 # The model reads only the CEL that the fuzzer writes, so it need not trust the runtime of any target.
 _DRIVER_IS = re.compile(r'device\.driver == "([^"]+)"')
-_ATTRIBUTE_IS = re.compile(r'device\.attributes\["([^"]+)"\]\.(\w+) == ("[^"\\]*"|true|false|0|-?[1-9]\d*)')
+_ATTRIBUTE = re.compile(r'device\.attributes\["([^"]+)"\]\.(\w+)')
+_ATTRIBUTE_IS = re.compile(_ATTRIBUTE.pattern + r' == ("[^"\\]*"|true|false|0|-?[1-9]\d*)')
 
 
 class Offer(NamedTuple):
@@ -89,11 +90,31 @@ def selects(expression: str, offer: Offer) -> bool:
     if match is None:
         forms = 'device.driver == "D" and device.attributes["D"].NAME == LITERAL'
         raise InputError(f"the model cannot evaluate `{expression}`; it knows only {forms}")
+    value, literal = _read(match, offer), json.loads(match[3])
+    return bool(literal == {str: value.string, int: value.int, bool: value.bool}[type(literal)])
+
+
+def values(demand: types.Demand, offer: Offer, attribute: str) -> frozenset[types.Attribute]:
+    """What a constraint compares: the elements of a list, a single value, or nothing."""
+    value = offer.named(offer.device.attributes).get(attribute)
+    for derived in demand.derived_attributes:
+        if derived.name == attribute:
+            if (match := _ATTRIBUTE.fullmatch(derived.expression)) is None:
+                form = 'device.attributes["D"].NAME'
+                raise InputError(f"the model cannot derive `{derived.expression}`; it knows only {form}")
+            value = _read(match, offer)
+    return frozenset(value.elements or [value] if value else ())
+
+
+def _read(match: re.Match[str], offer: Offer) -> types.Attribute:
     value = offer.named(offer.device.attributes).get(f"{match[1]}/{match[2]}")
     if value is None:
-        raise InputError(f"`{expression}` fails on {offer.device.name}; give that device the attribute")
-    literal = json.loads(match[3])
-    return bool(literal == {str: value.string, int: value.int, bool: value.bool}[type(literal)])
+        raise InputError(f"`{match[0]}` fails on {offer.device.name}; give that device the attribute")
+    return value
+
+
+def supported(case: Case, node: str, offer: Offer) -> bool:
+    return not offer.slice.skip_node_operations or node in case.skipping_nodes
 
 
 def tolerated(case: Case, demand: types.Demand, offer: Offer) -> bool:

@@ -20,7 +20,9 @@ from dra_conformance.fuzz.matching import (
     matches,
     offers,
     reaches,
+    supported,
     tolerated,
+    values,
 )
 
 MAX_RESULTS_PER_CLAIM = 32
@@ -100,6 +102,8 @@ def _faults_of_request(case: Case, node: str, choice: Choice) -> Iterator[Mistak
             yield Mistake("unreachable-device", f"{got}, which {node} cannot reach")
         if not matches(case, demand, offer):
             yield Mistake("wrong-device", f"{got}, which it does not select")
+        if not supported(case, node, offer):
+            yield Mistake("unsupported-node", f"{got}, which skips calls that {node} cannot skip")
         if not tolerated(case, demand, offer):
             yield Mistake("tainted-device", f"{got}, whose taints it does not tolerate")
         if consumption(demand, offer) is None:
@@ -108,8 +112,10 @@ def _faults_of_request(case: Case, node: str, choice: Choice) -> Iterator[Mistak
         if choice.offers.count(offer) > 1 and not offer.shareable:
             yield Mistake("repeated-device", f"{got} more than once")
     if demand.allocation_mode == "All":
-        every = sorted(offer.id for offer in _candidates(case, node, demand))
-        if not every or sorted(offer.id for offer in choice.offers) != every:
+        every = _candidates(case, node, demand)
+        # Open: whether All leaves out a device that the node does not support. The search never does.
+        due = sorted(offer.id for offer in every if offer in choice.offers or supported(case, node, offer))
+        if not due or sorted(offer.id for offer in choice.offers) != due:
             yield Mistake("not-all", f"{choice} is not all of the {len(every)} matching devices")
     elif len(choice.offers) != demand.count:
         yield Mistake("wrong-count", f"{choice}, but it asks for {demand.count}")
@@ -121,11 +127,12 @@ def _faults_of_claim(claim: types.ResourceClaim, choices: Sequence[Choice]) -> I
     for constraint in claim.spec.devices.constraints:
         attribute = constraint.match_attribute or constraint.distinct_attribute
         bound = [choice for choice in choices if applies(constraint.requests, choice.name)]
-        values = [
-            each.named(each.device.attributes).get(attribute) for choice in bound for each in choice.offers
-        ]
-        allowed = min(len(values), 1) if constraint.match_attribute else len(values)
-        if None in values or len(set(values)) != allowed:
+        sets = [values(choice.demand, offer, attribute) for choice in bound for offer in choice.offers]
+        if constraint.match_attribute:
+            holds = not sets or bool(frozenset.intersection(*sets))
+        else:
+            holds = all(sets) and all(a.isdisjoint(b) for a, b in itertools.combinations(sets, 2))
+        if not holds:
             word = "match" if constraint.match_attribute else "differ"
             yield Mistake("constraint-broken", f"{', '.join(map(str, bound))} do not {word} in {attribute}")
 
@@ -152,7 +159,8 @@ def _held(case: Case) -> list[Use]:
 def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Mistake]:
     times = Counter(offer.id for offer, _ in uses)
     drawn: dict[tuple[str, str, str, str], Fraction] = defaultdict(Fraction)
-    for offer in {offer.id: offer for offer, _ in uses}.values():
+    in_use = {offer.id: offer for offer, _ in uses}.values()
+    for offer in in_use:
         if times[offer.id] > 1 and not offer.shareable:
             yield Mistake("device-in-use", f"{offer.device.name} is allocated {times[offer.id]} times")
         for name, capacity in offer.named(offer.device.capacity).items():
@@ -176,6 +184,18 @@ def _overuse(case: Case, uses: Sequence[Use]) -> Iterator[Mistake]:
             yield Mistake(
                 "counter-overdrawn", f"{amount} is drawn from {key[2]}, which has {budgets.get(key, 0)}"
             )
+    yield from _mixed_groups(in_use)
+
+
+def _mixed_groups(in_use: Iterable[Offer]) -> Iterator[Mistake]:
+    common: dict[tuple[str, str, str], set[str]] = {}
+    for offer in in_use:
+        for draw in offer.device.consumes_counters:
+            groups = set(draw.compatibility_groups or [""])  # To name none is a group of its own.
+            common.setdefault((*offer.id[:2], draw.counter_set), groups).intersection_update(groups)
+    for (_, _, counter_set), groups in common.items():
+        if not groups:
+            yield Mistake("groups-mixed", f"the devices in use on {counter_set} have no group in common")
 
 
 def holdings_are_valid(case: Case) -> bool:

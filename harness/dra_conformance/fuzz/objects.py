@@ -7,7 +7,7 @@ import msgspec
 
 from dra_api import kinds
 from dra_api.kinds import Json, Kind
-from dra_conformance.fuzz.case import Case
+from dra_conformance.fuzz.case import SKIPPING, Case
 from dra_conformance.fuzz.render import NAMESPACE
 
 # The label for admin access was renamed in 1.34.
@@ -22,7 +22,9 @@ SHARED: tuple[tuple[Kind, Json], ...] = (
 def objects(case: Case) -> Iterator[tuple[Kind, Json]]:
     """All but the pod and SHARED."""
     for name, labels in case.nodes.items():
-        status = {"capacity": {"pods": "100"}}
+        status: Json = {"capacity": {"pods": "100"}}
+        if name in case.skipping_nodes:
+            status["declaredFeatures"] = [SKIPPING]
         yield kinds.NODE, {"metadata": {"name": name, "labels": labels}, "status": status}
     for kind, typed in (
         (kinds.CLASS, case.classes),

@@ -3,6 +3,7 @@
 import dataclasses
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,7 +11,9 @@ from dra_api import types
 from dra_api.kinds import Json
 from dra_conformance.fuzz import sketch
 from dra_conformance.fuzz.case import Case, alternatives
-from dra_conformance.fuzz.model import holdings_are_valid
+from dra_conformance.fuzz.model import applies, holdings_are_valid
+
+D = TypeVar("D", bound=types.Demand)
 
 NAMESPACE = "dra-fuzz"
 CASE_LABEL = "dra-conformance.dev/case"
@@ -26,6 +29,7 @@ _TOLERATIONS = {
 _POLICIES = {
     "values": types.RequestPolicy("1Gi", valid_values=("1Gi", "2Gi")),
     "range": types.RequestPolicy("2Gi", valid_range=types.CapacityRange("2Gi", "4Gi", "2Gi")),
+    "fractions": types.RequestPolicy("500m", valid_range=types.CapacityRange("500m", step="750m")),
 }
 
 
@@ -68,6 +72,7 @@ class _Renderer:
             held=(),
             claims=claims,
             pod=pod(self.name, self.name, claims),
+            skipping_nodes=frozenset([f"{self.name}-first"] * any(s.skips for s in self.sketch.slices)),
         )
         for holder in self._holders():
             fuller = dataclasses.replace(case, held=(*case.held, holder))
@@ -120,7 +125,7 @@ class _Renderer:
                 pairs = zip(devices, each.devices, strict=True)
                 devices = [replace(made, **self._where(drawn.reach or each.reach)) for made, drawn in pairs]
             where = {"per_device_node_selection": True} if per_device else self._where(each.reach)
-            yield replace(spec, devices=tuple(devices), **where)
+            yield replace(spec, devices=tuple(devices), skip_node_operations=_skipped(each), **where)
 
     def _where(self, reach: sketch.Reach) -> Json:
         if reach != "both":
@@ -132,12 +137,20 @@ class _Renderer:
         attributes = {}
         if any(demand.model or demand.narrow_class for demand in self.demands):
             attributes["model"] = types.Attribute(string=device.model)
-        if device.numa is not None and any(claim.constraints for claim in self.sketch.claims):
-            attributes["numa"] = types.Attribute(int=device.numa)
+        constrained = any(claim.constraints for claim in self.sketch.claims)
+        if constrained and device.numa is not None:
+            attributes["numa"] = (
+                types.Attribute(int=device.numa)
+                if device.also_near is None
+                else types.Attribute(ints=(device.numa, device.also_near))
+            )
+        if constrained and any(demand.derives for demand in self.demands):
+            attributes["rack"] = types.Attribute(int=device.rack)
         if any(other.taken for _, other in self.devices):
             attributes["id"] = types.Attribute(string=f"d{number}")
         domain = f"{self.driver}/" if device.qualified else ""
-        draw = types.CounterConsumption(counter_set, {"slots": types.Counter(str(device.draws))})
+        slots = {"slots": types.Counter(str(device.draws))}
+        draw = types.CounterConsumption(counter_set, slots, tuple(device.groups))
         return types.Device(
             f"d{number}",
             attributes={domain + name: value for name, value in attributes.items()},
@@ -165,6 +178,7 @@ class _Renderer:
             types.Constraint(_names(each.requests, requests), *(("", numa) if each.distinct else (numa, "")))
             for each in claim.constraints
         )
+        requests = [_without_unused_derivations(each, constraints) for each in requests]
         configs = tuple(
             types.ClaimConfig(types.OpaqueConfig(self.driver, {"claim": n}), _names(each.requests, requests))
             for n, each in enumerate(claim.configs)
@@ -182,8 +196,10 @@ class _Renderer:
         return types.Request(name, first_available=tuple(listed))
 
     def _demand(self, demand: sketch.Demand) -> Json:
+        rack = types.DerivedAttribute(f"{self.driver}/numa", f'device.attributes["{self.driver}"].rack')
         return {
             "device_class_name": self._class_name(demand.narrow_class),
+            "derived_attributes": (rack,) * demand.derives,
             "selectors": self._selectors("model", demand.model),
             "tolerations": (_TOLERATIONS[demand.tolerates],) if demand.tolerates else (),
             "capacity": types.CapacityRequirements({"memory": f"{demand.memory}Gi"})
@@ -208,7 +224,7 @@ class _Renderer:
             result = types.AllocatedDevice(
                 "held", self.driver, f"pool-{each.pool}", name, admin or None, share_id=share_id
             )
-            results = (replace(result, consumed_capacity=share),)
+            results = (replace(result, consumed_capacity=share, skip_node_operations=_skipped(each)),)
             yield types.ResourceClaim(
                 types.Metadata(f"{self.name}-holds-{name}", NAMESPACE),
                 types.ClaimSpec(types.DeviceClaim((types.Request("held", exactly),))),
@@ -219,7 +235,9 @@ class _Renderer:
         capacity = _memory(device)
         if not (capacity and device.shareable):
             return {}
-        amount = "2Gi" if capacity.request_policy else "1Gi" if device.taken == "part" else capacity.value
+        amount = "1Gi" if device.taken == "part" else capacity.value
+        if device.policy:
+            amount = "500m" if device.policy == "fractions" else "2Gi"
         return {f"{self.driver}/memory" if device.qualified else "memory": amount}
 
 
@@ -227,6 +245,26 @@ def _memory(device: sketch.Device) -> types.Capacity | None:
     if device.shareable and device.policy:
         return types.Capacity("4Gi", _POLICIES[device.policy])
     return types.Capacity(f"{device.memory}Gi") if device.memory else None
+
+
+def _skipped(drawn: sketch.Slice) -> tuple[str, ...]:
+    return ("*",) * drawn.skips
+
+
+def _without_unused_derivations(
+    request: types.Request, constraints: Sequence[types.Constraint]
+) -> types.Request:
+    """The API server refuses a derived attribute that no constraint reads."""
+
+    def kept(name: str, demand: D) -> D:
+        used = any(applies(each.requests, name) for each in constraints)
+        return demand if used else replace(demand, derived_attributes=())
+
+    return replace(
+        request,
+        exactly=request.exactly and kept(request.name, request.exactly),
+        first_available=tuple(kept(f"{request.name}/{each.name}", each) for each in request.first_available),
+    )
 
 
 def _names(references: Iterable[sketch.Reference], requests: Sequence[types.Request]) -> tuple[str, ...]:

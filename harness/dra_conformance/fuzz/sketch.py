@@ -22,13 +22,19 @@ class _Part(msgspec.Struct, frozen=True):
 class Device(_Part, frozen=True):
     model: Literal["a", "b"] = "a"
     numa: int | None = 0
+    also_near: int | None = None
+    """Makes `numa` a list, with this as its second value."""
+    rack: int = 0
+    """What a request that derives takes for `numa`."""
     qualified: bool = False
     """Its names carry the driver's domain."""
     taint: Effect | None = None
     draws: int = 0
+    groups: Literal["", "a", "b", "ab"] = ""
+    """A compatibility group for each letter, if it draws."""
     memory: int = 0
     shareable: bool = False
-    policy: Literal["values", "range"] | None = None
+    policy: Literal["values", "range", "fractions"] | None = None
     taken: Literal["whole", "part", "admin"] | None = None
     reach: Reach | None = None
     """Set on any device of a slice, it turns on per-device node selection."""
@@ -40,6 +46,8 @@ class Slice(_Part, frozen=True):
     pool: int = 0
     stale: bool = False
     budget: int = 1
+    skips: bool = False
+    """Its devices skip node operations, which only the first node supports."""
 
 
 class Rule(_Part, frozen=True):
@@ -56,6 +64,7 @@ class Demand(_Part, frozen=True):
     admin: bool = False
     tolerates: Literal["everything", "slice", "rule", "effect", "other-value"] | None = None
     memory: int = 0
+    derives: bool = False
 
 
 class Request(_Part, frozen=True):

@@ -1,5 +1,6 @@
 """The features that a case uses. Once it is shrunk they are what its finding needs, and tell kinds apart."""
 
+from dra_api.quantity import parse_quantity
 from dra_conformance.fuzz.case import Case, is_admin
 
 
@@ -7,6 +8,7 @@ def traits(case: Case) -> frozenset[str]:
     demands, devices = list(case.demands()), list(case.devices())
     specs = [each.spec for each in case.slices]
     constraints = [each for claim in case.claims for each in claim.spec.devices.constraints]
+    policies = [each.request_policy for device in devices for each in device.capacity.values()]
     present = {
         "admin": any(map(is_admin, demands)),
         "all": any(demand.allocation_mode == "All" for demand in demands),
@@ -21,8 +23,14 @@ def traits(case: Case) -> frozenset[str]:
         or any(claim.spec.devices.config for claim in case.claims),
         "count": any(demand.count > 1 for demand in demands),
         "counters": any(device.consumes_counters for device in devices),
+        "derived": any(demand.derived_attributes for demand in demands),
         "distinct": any(each.distinct_attribute for each in constraints),
+        "fractions": any(
+            parse_quantity(each.valid_range.min) % 1 for each in policies if each and each.valid_range
+        ),
         "generations": len({spec.pool.generation for spec in specs}) > 1,
+        "groups": any(each.compatibility_groups for device in devices for each in device.consumes_counters),
+        "lists": any(each.elements for device in devices for each in device.attributes.values()),
         "match": any(each.match_attribute for each in constraints),
         "nodes": len(case.nodes) > 1,
         "qualified": any(
@@ -31,6 +39,7 @@ def traits(case: Case) -> frozenset[str]:
         "requests": len(list(case.requests())) > 1,
         "rules": bool(case.rules),
         "shareable": any(device.allow_multiple_allocations for device in devices),
+        "skips": any(spec.skip_node_operations for spec in specs),
         "slices": sum(bool(spec.devices) for spec in specs) > 1,
         "taints": any(device.taints for device in devices),
         "taken": bool(case.held),

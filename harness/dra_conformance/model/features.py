@@ -179,6 +179,7 @@ FEATURES = (
         "Fractional capacity",
         5075,
         "DRAFractionalCapacityRange",
+        fuzzed_as="fractions",
         adopts=("NEW-13",),
     ),
     Feature(
@@ -207,6 +208,7 @@ FEATURES = (
         5945,
         "DRAOptionalNodeOperations",
         probe=_probe("slice", "skipNodeOperations", ["*"]),
+        fuzzed_as="skips",
         adopts=("NEW-12",),
     ),
     Feature(

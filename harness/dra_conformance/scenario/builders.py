@@ -66,8 +66,7 @@ def device(
         capacity=amounts(capacity or {}),
         taints=list(taints),
         consumesCounters=[{"counterSet": key, "counters": amounts(v)} for key, v in (consumes or {}).items()],
-        **fields or {},
-    )
+    ) | present(**fields or {})
 
 
 def devices(number: int, prefix: str = "dev", /, **alike: Any) -> list[Json]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 import urllib3
-import yaml
 
 from dra_api.client import Client
+from dra_api.documents import write_yaml
 from dra_api.errors import ApiError
 from dra_api.kinds import Json
 from dra_conformance.model.cluster import RUN_LABEL
@@ -116,9 +116,7 @@ def _document(obj: Json, namespace: str = "", generated_name: str | None = None)
     # With the run's label, `clean` would take the objects for its own.
     metadata["labels"] = {key: value for key, value in metadata.get("labels", {}).items() if key != RUN_LABEL}
     head = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata}
-    return "---\n" + yaml.safe_dump(
-        head | {k: v for k, v in obj.items() if k not in head}, sort_keys=False, width=200
-    )
+    return "---\n" + write_yaml([head | {k: v for k, v in obj.items() if k not in head}])
 
 
 def _command(write: _Write, body: Any, scope: str, plural: str, name: str, subresource: str) -> str:

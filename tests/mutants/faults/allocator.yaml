@@ -185,7 +185,7 @@
 
 - name: a share is rounded down to the policy's step
   file: dra_reference/allocator/budgets.py
-  old: amount += (nanos(allowed.min) - amount) % step
-  new: amount -= (amount - nanos(allowed.min)) % step
+  old: amount += (lowest - amount) % step
+  new: amount -= (amount - lowest) % step
   flavor: consumable-capacity
   suspects: [CAP-05]

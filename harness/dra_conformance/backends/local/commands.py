@@ -88,9 +88,9 @@ def _controller_manager(site: Site, target: Target) -> Launch:
     name = "kube-controller-manager"
     binary, wanted = site.binary(name, site.flavor.controller_manager)
     evicts = Role.EVICTION not in target.replaces and "DRADeviceTaints" in wanted.effective_gates
-    controllers = (*_CONTROLLERS, "device-taint-eviction-controller") if evicts else _CONTROLLERS
+    controllers = [*_CONTROLLERS, *["device-taint-eviction-controller"] * evicts]
     if wanted.effective_gates.get("GenericWorkload") and wanted.version.minor >= 36:
-        controllers += ("podgroup-protection-controller",)  # Lifts the finalizer that every PodGroup gets.
+        controllers.append("podgroup-protection-controller")  # Lifts the finalizer that every PodGroup gets.
     command = [
         str(binary),
         *serving(site, name, wanted),

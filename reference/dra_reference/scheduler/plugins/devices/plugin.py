@@ -121,7 +121,8 @@ class Devices(Plugin):
     def _vet_all(self, pod: Pod, uses: Sequence[Use]) -> Unfit | Wait | None:
         wait = None
         for use in uses:
-            verdict = use.claim.status.allocation and self._vet(pod, use, use.claim.status.allocation)
+            allocation = use.claim.status.allocation
+            verdict = self._vet(pod, use, allocation) if allocation else None
             if isinstance(verdict, Unfit):
                 return verdict
             wait = wait or verdict
