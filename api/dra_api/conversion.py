@@ -2,11 +2,12 @@
 
 v1beta2 and v1 have one shape. v1beta1 differs twice: a plain request is flat, where later versions put it
 under `exactly`, and a device wraps its data in `basic`. Unknown fields move with their neighbours.
+The versions of PodGroup agree in the fields that concern claims.
 """
 
 from collections.abc import Callable
 
-from dra_api.kinds import RESOURCE_GROUP, Json
+from dra_api.kinds import POD_GROUP, RESOURCE_GROUP, Json
 
 _FLAT_VERSION = "v1beta1"
 _LIST_OF_KIND = {
@@ -19,7 +20,7 @@ _LIST_OF_KIND = {
 def convert(obj: Json, version: str) -> Json:
     """`obj` as `version` would show it. The input is not changed, but may share parts with the result."""
     group, _, current = obj["apiVersion"].rpartition("/")
-    if group != RESOURCE_GROUP or current == version:
+    if group not in (RESOURCE_GROUP, POD_GROUP.group) or current == version:
         return obj
     converted = {**obj, "apiVersion": f"{group}/{version}"}
     path = _LIST_OF_KIND.get(obj["kind"])

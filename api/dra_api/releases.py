@@ -102,6 +102,8 @@ GATES = {
     "ResourceHealthStatus": Gate(31, 36, parents=_ON_DRA),
     "ResourceHealthStatusMessage": Gate(36, 36, parents=("ResourceHealthStatus",)),
     "KubeletPodResourcesDynamicResources": Gate(27, 34, 36),
+    # With it, a change to a claim wakes only the pods that the scheduler thinks it concerns.
+    "SchedulerPreQueueingHints": Gate(37, 38),
     "SchedulerQueueingHints": Gate(28, 32, 34, removed=37),
 }
 
@@ -118,7 +120,7 @@ _LATER = ("DRADeviceBindingConditions", "DRAConsumableCapacity")
 _ALLOCATOR_GATES = {
     34: (_EARLY, (*_LATER, "DRAResourceClaimDeviceStatus")),
     35: (_EARLY, _LATER),
-    36: (_LATER, ("DRAListTypeAttributes",)),
+    36: (_LATER, ()),  # DRAListTypeAttributes was meant to, but does not (kubernetes#139332).
     37: (
         (*_LATER, "DRAFractionalCapacityRange"),
         (

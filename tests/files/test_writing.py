@@ -7,4 +7,4 @@ from dra_api.documents import load_config, write_yaml
 def test_text_stays_text(tmp_path, text):
     (path := tmp_path / "file.yaml").write_text(write_yaml([{"key": text}]))
 
-    assert load_config(path, dict[str, object]) == {"key": text}
+    assert load_config(path, dict[str, str]) == {"key": text}

@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 from dra_conformance import backends
+from dra_conformance.backends.releases import resolve
 from dra_conformance.model import flavors
 from dra_conformance.model.cluster import Role, Setup
 from dra_conformance.reports.files import read_report
@@ -78,7 +79,7 @@ def hunt(faults):
         @functools.cache
         def cluster_of(kubernetes):
             setup = Setup(flavors.load("all-on"), target="reference", kubernetes=kubernetes)
-            return resources.enter_context(backends.start(setup))
+            return resources.enter_context(backends.start(resolve(setup)))
 
         for fault in faults:
             shared = cluster_of(fault.kubernetes) if fault.takes_only_a_restart else None

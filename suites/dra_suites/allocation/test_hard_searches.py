@@ -101,7 +101,8 @@ def test_one_too_many_falls_back_promptly(scenario, size):
 def test_a_search_that_timed_out_is_tried_again(scenario):
     """A timeout is no answer, so the pod gets another attempt although nothing in the cluster changes."""
     scenario.publish([device(f"dev-{n}", index=n, fits=False) for n in range(128)])
-    pod = scenario.pod(scenario.claim(gpu=count(1, *[COSTLY] * 31, where(fits=True))))
+    costly = (f"{COSTLY} && {n} >= 0" for n in range(31))  # Each differs, so no answer can be reused.
+    pod = scenario.pod(scenario.claim(gpu=count(1, *costly, where(fits=True))))
     pod.wait_unschedulable("timed out", error=True)
 
     def tried_again():

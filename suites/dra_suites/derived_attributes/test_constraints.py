@@ -116,7 +116,7 @@ def test_shadows_a_published_attribute_in_its_own_constraints(scenario):
     "expression",
     [
         pytest.param(f"{ATTRIBUTES}.near", id="published"),
-        pytest.param(f"[{NUMA}, {NUMA} + 1]", id="from_single_values"),
+        pytest.param(f"[int({NUMA}), {NUMA} + 1]", id="from_single_values"),
         pytest.param(f"{ATTRIBUTES}.near.map(numa, numa * 2)", id="mapped"),
         pytest.param(f"{ATTRIBUTES}.near.map(numa, string(numa))", id="mapped_to_strings"),
     ],

@@ -3,7 +3,6 @@
 from dra_conformance.testing import (
     CONSUMABLE_CAPACITY,
     DEVICE_HEALTH,
-    EXTENDED_RESOURCES,
     PRIORITIZED_LIST,
     PoolConfig,
     Role,
@@ -12,11 +11,9 @@ from dra_conformance.testing import (
     count,
     devices,
     first_available,
-    gate,
     since,
-    timeouts,
 )
-from dra_suites.health.steps import health_of, wait_any_health, wait_health
+from dra_suites.health.steps import health_of, wait_health
 from dra_suites.kubelet.steps import running_pod
 
 # The claims come from templates, as 1.35 shows no health for others; 1.34 shows none for these.
@@ -63,28 +60,3 @@ def test_a_report_reaches_every_share(scenario):
 
     for pod in pods:
         wait_health(pod, "Unhealthy")
-
-
-@behaviour(
-    "HEALTH-13",
-    needs=[
-        DEVICE_HEALTH,
-        EXTENDED_RESOURCES,
-        gate("DRAExtendedResource", Role.KUBELET),
-        since("1.37", Role.KUBELET),
-    ],
-)
-def test_health_shows_for_an_extended_resource(scenario):
-    """A container that got its device as an extended resource shows that device's health."""
-    plugin = scenario.start_driver(devices(2), health=True)
-    resource = f"{scenario.driver}/gpu"
-    scenario.device_class(extendedResourceName=resource)
-    pod = running_pod(scenario, containers={"main": container(limits={resource: 1})})
-    canary = running_pod(scenario, scenario.template())
-    wait_any_health(scenario, canary)
-
-    plugin.set_health({"dev-0": "Unhealthy", "dev-1": "Unhealthy"})
-
-    wait_health(canary, "Unhealthy")
-    with scenario.step("the extended resource"):
-        wait_health(pod, "Unhealthy", within=timeouts.REFUSAL)

@@ -38,7 +38,8 @@ def test_matching_devices_all_share_a_value(scenario):
 
     pool.set_devices([near("a", 1, 2), near("b", 2, 3), device("c", roots=2)])
 
-    pod.wait_scheduled()
+    with scenario.step("scheduling"):
+        pod.wait_scheduled()
     assert claim.allocated_devices() == ["a", "b", "c"]
 
 
@@ -48,7 +49,8 @@ def test_distinct_devices_share_no_value(scenario):
     scenario.publish([near("middle", 2, 3), near("left", 1, 2), near("right", 3, 4)])
     claim = scenario.claim(first=count(1), second=count(1), constraints=[distinct("roots")])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["left", "right"]
 
@@ -109,7 +111,8 @@ def test_every_pair_of_one_request_is_disjoint(scenario):
     scenario.publish([near("a", 1, 2), near("b", 3), near("overlaps", 2, 4), near("c", 4, 4)])
     claim = scenario.claim(gpu=count(3), constraints=[distinct("roots")])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     with scenario.step("devices"):
         assert claim.allocated_devices() == ["a", "b", "c"], "two of the devices share a value"
@@ -162,7 +165,8 @@ def test_a_list_meets_another_drivers_single_value(scenario):
     cpu = count(1, of=scenario.device_class(driver=cpus))
     claim = scenario.claim(cpu=cpu, gpu=count(1), constraints=[matching(root)])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["gpu", "near"]
 
@@ -190,7 +194,8 @@ def test_lists_outlast_a_taint_rule(scenario):
     scenario.rule(taint(NO_SCHEDULE), device="tainted")
     claim = scenario.claim(gpu=count(2), constraints=[matching("roots")])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["a", "b"]
 
@@ -205,7 +210,8 @@ def test_matching_partitions_also_fit_their_counter(scenario):
     )
     claim = scenario.claim(gpu=count(2), constraints=[matching("roots")])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["a", "b"]
 
@@ -218,7 +224,8 @@ def test_distinct_shares_come_from_disjoint_devices(scenario):
     share = count(1, capacity={"bandwidth": "1G"})
     claim = scenario.claim(first=share, second=share, constraints=[distinct("roots")])
 
-    scenario.pod(claim).wait_scheduled()
+    with scenario.step("scheduling"):
+        scenario.pod(claim).wait_scheduled()
 
     assert claim.allocated_devices() == ["left", "right"]
 

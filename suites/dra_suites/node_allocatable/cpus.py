@@ -1,6 +1,6 @@
 """A node with few CPUs, devices that take some, and a way to see how many are left."""
 
-from dra_conformance.testing import container, feature, parse_quantity
+from dra_conformance.testing import ApiError, container, devices, feature, kinds, parse_quantity
 
 GATE = "DRANodeAllocatableResources"
 NODE_ALLOCATABLE = feature("node_allocatable")
@@ -9,8 +9,25 @@ STATUS = "status.nodeAllocatableResourceClaimStatuses"
 
 def node_with(scenario, cpus):
     node = scenario.add_node()
-    node.patch({"status": {"allocatable": {"cpu": str(cpus)}, "declaredFeatures": [GATE]}}, "status")
+    node.patch({"status": {"allocatable": {"cpu": str(cpus)}}}, "status")
+    declare_support(scenario, node)
     return node
+
+
+def declare_support(scenario, node):
+    """The API server may refuse a slice with such devices until its cache has the declaration."""
+    node.patch({"status": {"declaredFeatures": [GATE]}}, "status")
+    scenario.wait(f"a slice for {node.name} to be admitted", lambda: is_admitted(scenario, node))
+
+
+def is_admitted(scenario, node):
+    spec = scenario.slice_spec(devices(1, fields=cores(1)), nodeName=node.name)
+    try:
+        scenario.create(kinds.SLICE, {"spec": spec}, dryRun="All")
+    except ApiError as error:
+        assert error.status == 403, error
+        return False
+    return True
 
 
 def taking(**parts):

@@ -21,6 +21,7 @@ from dra_conformance.testing import (
     gate,
     needing,
     parse_quantity,
+    since,
     taint,
     timeouts,
     where,
@@ -32,6 +33,8 @@ from dra_suites.node_allocatable.cpus import (
     amounts,
     assert_left,
     cores,
+    declare_support,
+    is_admitted,
     node_with,
     plain_pod,
     taking,
@@ -222,7 +225,7 @@ def test_pods_that_come_together_do_not_overcommit(scenario):
     assert sum(pod.wait_verdict() for pod in pods) == 2
 
 
-@behaviour("NODERES-10", needs=NEEDS)
+@behaviour("NODERES-10", needs=[*NEEDS, since("1.38", Role.SCHEDULER)])  # A criterion for beta.
 @pytest.mark.exclusive
 def test_a_pod_that_leaves_makes_room_for_devices(scenario):
     """A pod whose devices need more CPUs than are left is scheduled when a pod without claims frees them."""
@@ -269,14 +272,16 @@ def test_the_kubelet_keeps_the_status(scenario):
 
 @behaviour("NODERES-15", needs=NEEDS)
 def test_the_node_must_declare_the_feature(scenario):
-    """A pod with such a device goes only to a node whose kubelet declares the feature."""
-    node = node_with(scenario, cpus=8)
-    scenario.publish(devices(1, fields=cores(2)))
-    node.patch({"status": {"declaredFeatures": None}}, "status")  # As when its kubelet is rolled back.
-
+    """On a node that does not declare the feature, such a device is refused or is not allocated."""
+    node = scenario.add_node()
+    node.patch({"status": {"allocatable": {"cpu": "8"}}}, "status")
+    scenario.pod().wait_scheduled()  # The node is known by now, so a refusal is not for its absence.
+    if is_admitted(scenario, node):
+        scenario.publish(devices(1, fields=cores(2)))
     pod = scenario.pod(scenario.claim())
+    pod.wait_unschedulable()
 
-    with scenario.step("the old node"):
-        pod.wait_unschedulable()
-    node.patch({"status": {"declaredFeatures": [GATE]}}, "status")
+    declare_support(scenario, node)
+
+    scenario.publish(devices(1, fields=cores(2)))
     pod.wait_scheduled()

@@ -20,6 +20,7 @@ from dra_conformance.testing import (
     first_available,
     needing,
     taint,
+    timeouts,
     toleration,
     where,
 )
@@ -101,7 +102,7 @@ def test_a_pod_is_retried_when_its_node_declares_support(scenario):
     declare_support(node)
 
     with scenario.step("the retry"):
-        pod.wait_scheduled()
+        pod.wait_scheduled(within=timeouts.REACTION / 2)  # Still longer than its longest back-off.
 
 
 @behaviour("SKIP-08", needs=[*NEEDS, PRIORITIZED_LIST])

@@ -116,7 +116,10 @@ def test_only_the_newest_generation_counts(scenario, old, new):
         scenario.publish(devices(5, "old"), pool="pool", generation=old)
     scenario.publish(devices(2), pool="pool", generation=new)
 
-    pool = only_pool(scenario)
+    settle(scenario)
+
+    with scenario.step("the answer"):
+        [pool] = answer(request(scenario), within=2 * timeouts.REFUSAL)["pools"]
 
     assert (pool["generation"], pool["resourceSliceCount"], counts(pool)) == (new, 1, counted(2))
 

@@ -91,6 +91,8 @@ def _controller_manager(site: Site, target: Target) -> Launch:
     controllers = [*_CONTROLLERS, *["device-taint-eviction-controller"] * evicts]
     if wanted.effective_gates.get("GenericWorkload") and wanted.version.minor >= 36:
         controllers.append("podgroup-protection-controller")  # Lifts the finalizer that every PodGroup gets.
+    if wanted.effective_gates.get("DRAResourcePoolStatus"):
+        controllers.append("resourcepoolstatusrequest-controller")
     command = [
         str(binary),
         *serving(site, name, wanted),

@@ -123,3 +123,41 @@ issues:
     step: devices
     invariant: no_device_is_held_twice
     failsWith: handed out twice
+
+  - id: kubernetes/kubernetes#139730
+    summary: a claim's config is recorded once for each request that it names, until the allocation is too large to store
+    link: https://github.com/kubernetes/kubernetes/issues/139730
+    component: kube-scheduler
+    since: "1.33"
+    fixedIn: ["1.37.0"]
+    behaviours: [ALLOC-42]
+    step: config
+    failsWith: configs repeat
+
+  - id: kubernetes/kubernetes#141829
+    summary: one node's incomplete or invalid pool ends a request for all devices on every node
+    link: https://github.com/kubernetes/kubernetes/issues/141829
+    component: kube-scheduler
+    since: "1.32"
+    behaviours: [ALLOC-44]
+    step: scheduling
+    failsWith: is currently (being updated|invalid)
+
+  - id: kubernetes/kubernetes#137607
+    summary: a search that timed out counts as a refusal, so the pod is not tried again
+    link: https://github.com/kubernetes/kubernetes/pull/137607
+    component: kube-scheduler
+    since: "1.34"
+    fixedIn: ["1.36.0"]
+    behaviours: [ALLOC-45]
+    step: retry
+    failsWith: a second attempt
+
+  - id: kubernetes/kubernetes#141103
+    summary: when the class that serves an extended resource is deleted, another with that name does not take over
+    link: https://github.com/kubernetes/kubernetes/issues/141103
+    component: kube-scheduler
+    since: "1.35"
+    behaviours: [EXT-12]
+    step: after the deletion
+    failsWith: Insufficient

@@ -28,3 +28,13 @@ issues:
     behaviours: [CLAIM-16]
     step: after the deletion
     failsWith: "to count 0 claims; last seen: .*'used': .*'1'"
+
+  - id: kubernetes/kubernetes#138407
+    summary: the controller writes only the claim statuses that it has just added, which drops the pod's other entries
+    link: https://github.com/kubernetes/kubernetes/issues/138407
+    component: kube-controller-manager
+    since: "1.32"
+    fixedIn: ["1.35.12", "1.36.8"]  # The first on which it was seen to pass.
+    behaviours: [CLAIM-20]
+    step: repair
+    failsWith: another entry was dropped

@@ -148,3 +148,13 @@ issues:
     behaviours: [HEALTH-01, HEALTH-02, HEALTH-04]
     step: any health
     failsWith: to show any health
+
+  # Half a character becomes U+FFFD in JSON, which takes three bytes, so the message is over the limit again.
+  - id: health-message-cut-within-a-character
+    summary: a long health message is cut by bytes, and if that splits a character, every update of the pod's status is refused
+    component: kubelet
+    since: "1.36"
+    foundByUs: true
+    behaviours: ["HEALTH-07[*cut_within_a_character]"]
+    step: the report
+    failsWith: to show its device as Unhealthy

@@ -5,10 +5,6 @@ bugs:
     link: https://github.com/kubernetes/kubernetes/issues/133920
     summary: Kubelet 1.34.0 deadlocks once its connection to a driver has been idle for 30 minutes.
     reason: No test waits that long.
-  - id: kubernetes/kubernetes#138882
-    link: https://github.com/kubernetes/kubernetes/issues/138882
-    summary: The scheduler panics when a request for all devices matches one that consumes counters.
-    reason: No test makes that request. It is fixed in 1.35.6 and 1.36.2.
   - id: tracker-panics-on-a-growing-slice
     summary: >-
       With DRADeviceTaints on, kube-controller-manager 1.34.3 panics in the slice tracker (`syncSlice`, index out of
