@@ -59,4 +59,5 @@ issues:
     since: "1.33"
     behaviours: [PART-07]
     step: refusal
+    invariant: nothing_is_overdrawn
     failsWith: should have stayed pending
