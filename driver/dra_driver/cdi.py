@@ -3,10 +3,11 @@
 The spec files are the driver's only state, so it survives restarts and two instances can share it.
 """
 
+import contextlib
 import hashlib
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -37,6 +38,10 @@ class PreparedDevice(msgspec.Struct, frozen=True, rename="camel"):
     @property
     def parent_request(self) -> str:
         return self.request.partition("/")[0]
+
+    @property
+    def is_exclusive(self) -> bool:
+        return not (self.admin_access or self.share_id)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -116,6 +121,13 @@ class SpecDirectory:
     def claim_uids(self) -> tuple[str, ...]:
         specs = self._directory.glob(f"{self._prefix}*.json")
         return tuple(sorted(path.stem.removeprefix(self._prefix) for path in specs))
+
+    def devices(self) -> Iterator[PreparedDevice]:
+        """Of all prepared claims. A spec that is damaged or has just gone holds none."""
+        for uid in self.claim_uids():
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError, InputError):
+                for entry in msgspec.json.decode(self._path(uid).read_bytes())["devices"]:
+                    yield from devices_in(dict(each.split("=", 1) for each in entry["containerEdits"]["env"]))
 
     def _path(self, claim_uid: str) -> Path:
         if not re.fullmatch(r"[-0-9A-Za-z]+", claim_uid):

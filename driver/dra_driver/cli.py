@@ -40,6 +40,10 @@ def _standalone(arguments: list[str]) -> None:
         "--config", type=Path, required=True, metavar="FILE", help="the driver and its devices"
     )
     parser.add_argument("--publish-only", action="store_true", help="keep the slices, and serve no kubelet")
+    parser.add_argument(
+        "--instance", default="", metavar="UID", help="for sockets of its own in a rolling update"
+    )
+    parser.add_argument("--device-status", action="store_true", help="report prepared devices in their claim")
     _add_node_options(parser)
     options = parser.parse_args(arguments)
 
@@ -48,7 +52,14 @@ def _standalone(arguments: list[str]) -> None:
     from dra_driver.config import DriverConfig
 
     config = load_config(options.config, DriverConfig)
-    standalone.run(_node(options), config, options.config, publish_only=options.publish_only)
+    standalone.run(
+        _node(options),
+        config,
+        options.config,
+        publish_only=options.publish_only,
+        instance=options.instance,
+        device_status=options.device_status,
+    )
 
 
 def _agent(arguments: list[str]) -> None:

@@ -1,5 +1,6 @@
 """`dra-driver --config FILE`: one driver in the foreground, logging what it does."""
 
+import dataclasses
 import itertools
 import logging
 import queue
@@ -14,6 +15,7 @@ from dra_api.kinds import NODE
 from dra_api.signals import next_item
 from dra_driver.config import DriverConfig
 from dra_driver.driver import Driver
+from dra_driver.guard import Guard
 from dra_driver.node import Node
 from dra_driver.publisher import Publisher
 from dra_driver.state import Call, Outcome, PublisherState
@@ -51,7 +53,15 @@ class _Logger:
                 log.warning("%s", problem)
 
 
-def run(node: Node, config: DriverConfig, config_file: Path, *, publish_only: bool) -> None:
+def run(
+    node: Node,
+    config: DriverConfig,
+    config_file: Path,
+    *,
+    publish_only: bool,
+    instance: str = "",
+    device_status: bool = False,
+) -> None:
     """Until SIGINT or SIGTERM, and then withdraw the slices. SIGHUP reads the pools again."""
     if not (publish_only or (node.kubelet_dir / "plugins_registry").is_dir()):
         raise InputError(
@@ -65,7 +75,8 @@ def run(node: Node, config: DriverConfig, config_file: Path, *, publish_only: bo
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, frame: signals.put(received))
 
-    driver = Driver(node, config, _Logger())
+    guard = Guard(node, config, device_status=device_status)
+    driver = Driver(dataclasses.replace(node, guard=guard), config, _Logger(), instance)
     try:
         if not publish_only:
             node.make_directories()
@@ -74,17 +85,18 @@ def run(node: Node, config: DriverConfig, config_file: Path, *, publish_only: bo
         count = sum(len(pool.devices) for pool in config.pools)
         log.info("%s offers %d devices on %s; Ctrl-C withdraws them", config.name, count, node.name)
         while next_item(signals) == signal.SIGHUP:
-            _reload(driver, config, config_file)
+            _reload(driver, guard, config, config_file)
     finally:
         driver.stop()
         Publisher(node, config).withdraw()
 
 
-def _reload(driver: Driver, running: DriverConfig, config_file: Path) -> None:
+def _reload(driver: Driver, guard: Guard, running: DriverConfig, config_file: Path) -> None:
     try:
         config = load_config(config_file, DriverConfig)
         if msgspec.structs.replace(config, pools=running.pools) != running:
             raise InputError(f"{config_file}: only pools can change without a restart")
+        guard.pools = config.pools
         driver.set_pools(config.pools)
     except DraError as error:
         log.error("%s", error)

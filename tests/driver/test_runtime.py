@@ -66,8 +66,11 @@ def pod(runtime, folder):
 
 
 def write_spec(path, kind):
-    device = {"name": "d0", "containerEdits": {"env": ["DEVICE=a=b"]}}
-    path.write_text(json.dumps({"kind": kind, "devices": [device], "containerEdits": {"env": ["ALL=1"]}}))
+    device = {"name": "d0", "containerEdits": {"env": ["DEVICE=a=b"], "deviceNodes": [{"path": "/dev/d0"}]}}
+    common = {"env": ["ALL=1"], "mounts": [{"hostPath": "/lib/a", "containerPath": "/a"}]}
+    path.write_text(
+        json.dumps({"cdiVersion": "0.3.0", "kind": kind, "devices": [device], "containerEdits": common})
+    )
 
 
 def test_container_prints_its_own_and_its_devices_variables(pod, folder):
@@ -79,6 +82,9 @@ def test_container_prints_its_own_and_its_devices_variables(pod, folder):
     log = Path(pod.status(container).log_path).read_text().splitlines()
     assert [line.split(" ", 3)[3] for line in log[1:]] == ["OWN=x", "ALL=1", "DEVICE=a=b", "ready"]
     assert [record.cdi_devices for record in pod.records()] == [("example.com/one=d0",) * 2] * 2
+    edits = pod.records()[0].edits
+    assert [each.path for each in edits.device_nodes] == ["/dev/d0"]
+    assert [(each.host_path, each.container_path) for each in edits.mounts] == [("/lib/a", "/a")]
 
 
 @pytest.mark.parametrize("specs", [0, 2])

@@ -97,6 +97,10 @@ class ProcessGroup:
         return self.folder / "logs" / f"{name}.log"
 
 
+def note_death(folder: Path, name: str, obituary: str) -> None:
+    (folder / "deaths" / name).write_text(obituary)
+
+
 def raise_for_deaths(folder: Path) -> None:
     """Deaths are noted in files, so that any process can ask."""
     try:

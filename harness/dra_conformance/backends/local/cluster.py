@@ -5,7 +5,7 @@ import datetime
 import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import msgspec
 
@@ -33,6 +33,10 @@ class LocalCluster(Cluster):
         self._agents_lock = threading.Lock()
         self._own_kubelets: dict[LocalKubelet, processes.ProcessGroup] = {}
 
+    @property
+    def site(self) -> Site:
+        return self._site
+
     def agent(self, node: str) -> "AgentClient":
         from dra_driver.control import AgentClient
 
@@ -58,9 +62,20 @@ class LocalCluster(Cluster):
         for folder in (self._site.folder, *(group.folder for group in self._own_kubelets.values())):
             processes.raise_for_deaths(folder)
 
+    def give_up(self, cause: str) -> NoReturn:
+        """End the run as the death of a component does: every wait, in any process, raises this."""
+        self.check_alive()
+        processes.note_death(self._site.folder, "given-up", cause)
+        raise SetupError(cause)
+
     @contextlib.contextmanager
-    def own_kubelet(self, override: flavors.Override | None = None) -> Iterator[LocalKubelet]:
-        """One more node for the length of the block, like the flavor's first unless `override` is given."""
+    def own_kubelet(
+        self, override: flavors.Override | None = None, *, agent: bool = True
+    ) -> Iterator[LocalKubelet]:
+        """One more node for the length of the block, like the flavor's first unless `override` is given.
+
+        Without `agent`, no fake driver can run there, and the kubelet is left for the caller to start.
+        """
         if reason := self.description.lacks.get(Ability.OWN_KUBELET):
             raise SetupError(reason)
         site, node = self._site, f"node-{secrets.token_hex(3)}"
@@ -72,13 +87,14 @@ class LocalCluster(Cluster):
             self._own_kubelets[kubelet] = group
             try:
                 kubelet.spawn_runtime()
-                kubelet.spawn_agent()
-                kubelet.start()
+                if agent:
+                    kubelet.spawn_agent()
+                    kubelet.start()
                 yield kubelet
             finally:
                 del self._own_kubelets[kubelet]
-                if agent := self._agents.pop(node, None):
-                    agent.close()
+                if connected := self._agents.pop(node, None):
+                    connected.close()
                 kubelet.stop(kill=True)
                 with contextlib.suppress(DraError):  # It would hide the error that ended the block.
                     self.client.resource(NODE).delete(node)

@@ -24,9 +24,19 @@ class NodeFiles:
         self.folder = site.folder / node.removeprefix("node-")
         self.kubelet_dir = self.folder / "kubelet"
         self.cdi_dir = self.folder / "cdi"
+        """Stands for /var/run/cdi."""
+        self.static_cdi_dir = self.folder / "etc-cdi"
         self.runtime_socket = self.folder / "runtime.sock"
         self.agent_socket = self.folder / "agent.sock"
         self.records = self.folder / "containers.jsonl"
+
+    @property
+    def cdi_dirs(self) -> tuple[Path, Path]:
+        return self.static_cdi_dir, self.cdi_dir
+
+    def make(self) -> None:
+        for folder in (self.kubelet_dir / "plugins", self.kubelet_dir / "plugins_registry", *self.cdi_dirs):
+            folder.mkdir(parents=True, exist_ok=True)
 
 
 class LocalKubelet:
@@ -45,8 +55,7 @@ class LocalKubelet:
         self.files = NodeFiles(site, node)
         self._site, self._client, self._group = site, client, group
         self._launched: Launch | None = None
-        for folder in (self.files.kubelet_dir, self.files.cdi_dir):
-            folder.mkdir(parents=True)
+        self.files.make()
 
     def start(self) -> None:
         """Return once the node is ready."""
@@ -72,9 +81,14 @@ class LocalKubelet:
     def spawn_runtime(self) -> None:
         files = self.files
         command = [sys.executable, "-Pm", f"{__package__}.runtime", f"--socket={files.runtime_socket}"]
-        self._group.spawn(
-            f"runtime-{self.node}", [*command, f"--cdi-dir={files.cdi_dir}", f"--record={files.records}"]
-        )
+        command += (f"--cdi-dir={each}" for each in files.cdi_dirs)
+        self._group.spawn(f"runtime-{self.node}", [*command, f"--record={files.records}"])
+
+    def lose_containers(self) -> None:
+        """As a reboot does. The kubelet is left stopped."""
+        self.stop(kill=True)
+        self._group.stop(f"runtime-{self.node}", kill=True)
+        self.spawn_runtime()
 
     def spawn_agent(self) -> None:
         files = self.files
@@ -140,7 +154,7 @@ class LocalKubelet:
             binary,
             f"--config={write_config(folder, 'kubelet', self._config(wanted))}",
             f"--kubeconfig={folder / 'kubelet.kubeconfig'}",
-            f"--root-dir={self.files.kubelet_dir}",
+            "--root-dir=/var/lib/kubelet",  # The longer name of that folder leaves too little for sockets.
             f"--cert-dir={folder / 'pki'}",
             f"--hostname-override={self.node}",
             # A kubelet refuses to pick a loopback address, but keeps one that a cloud has given its Node.

@@ -13,7 +13,13 @@ from dra_protos import cri_pb2_grpc
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--socket", type=Path, required=True)
-    parser.add_argument("--cdi-dir", type=Path, required=True, help="where drivers write their CDI specs")
+    parser.add_argument(
+        "--cdi-dir",
+        type=Path,
+        action="append",
+        required=True,
+        help="where drivers write specs; the last wins",
+    )
     parser.add_argument("--record", type=Path, required=True, help="the file that events are appended to")
     options = parser.parse_args()
 

@@ -5,10 +5,11 @@ It prints its environment and then `ready`. If EXIT_CODE is set it exits with th
 
 import secrets
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dra_conformance.backends.local.runtime.cdi import environment_of
+from dra_conformance.backends.local.runtime.cdi import Registry
 from dra_conformance.backends.local.runtime.records import ContainerEvent, Event, append_record
 from dra_protos import cri_pb2 as cri
 
@@ -17,17 +18,22 @@ _SHELL_USAGE_ERROR = 2
 
 class Container:
     def __init__(
-        self, request: cri.CreateContainerRequest, pod: cri.SandboxConfig, cdi_dir: Path, record: Path
+        self,
+        request: cri.CreateContainerRequest,
+        pod: cri.SandboxConfig,
+        cdi_dirs: Sequence[Path],
+        record: Path,
     ) -> None:
         config = request.config
         self.sandbox_id = request.pod_sandbox_id
         self._pod = pod.metadata
         self._record_file = record
         self._devices = tuple(device.name for device in config.cdi_devices)
+        self._edits = Registry(*(cdi_dirs if self._devices else ())).resolve(self._devices)
         self._environment = {
             "HOSTNAME": pod.hostname,
             **{variable.key: variable.value for variable in config.envs},
-            **environment_of(self._devices, cdi_dir),
+            **self._edits.variables,
         }
         self.status = cri.ContainerStatus(
             id=secrets.token_hex(32),
@@ -78,6 +84,14 @@ class Container:
     def _record(self, event: Event, exit_code: int | None = None) -> None:
         pod, name = self._pod, self.status.metadata.name
         record = ContainerEvent(
-            time.time(), event, pod.namespace, pod.name, pod.uid, name, self._devices, exit_code
+            time.time(),
+            event,
+            pod.namespace,
+            pod.name,
+            pod.uid,
+            name,
+            self._devices,
+            exit_code,
+            edits=self._edits,
         )
         append_record(self._record_file, record)

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from dra_api.errors import InputError
+from dra_conformance.backends.local.runtime.cdi_spec import Edits
 
 VERSION = 1
 Event = Literal["created", "started", "exited"]
@@ -23,6 +24,8 @@ class ContainerEvent(msgspec.Struct, frozen=True, rename="camel"):
     """As the kubelet passed them, duplicates included."""
     exit_code: int | None = None
     version: int = VERSION
+    edits: Edits = msgspec.field(default_factory=Edits)
+    """What those devices resolved to: variables, device nodes, mounts and the rest."""
 
 
 def append_record(file: Path, record: ContainerEvent) -> None:

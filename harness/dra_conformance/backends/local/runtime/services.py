@@ -3,7 +3,7 @@
 import itertools
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Network
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -29,8 +29,8 @@ class _Sandbox(NamedTuple):
 
 
 class Runtime(RuntimeServiceServicer):
-    def __init__(self, cdi_dir: Path, record: Path) -> None:
-        self._cdi_dir = cdi_dir
+    def __init__(self, cdi_dirs: Sequence[Path], record: Path) -> None:
+        self._cdi_dirs = cdi_dirs
         self._record = record
         self._sandboxes: dict[str, _Sandbox] = {}
         self._containers: dict[str, Container] = {}
@@ -102,7 +102,7 @@ class Runtime(RuntimeServiceServicer):
     def CreateContainer(self, request: cri.CreateContainerRequest, context: Context) -> cri.Id:
         sandbox = _find(self._sandboxes, request.pod_sandbox_id, context)
         try:
-            container = Container(request, sandbox.config, self._cdi_dir, self._record)
+            container = Container(request, sandbox.config, self._cdi_dirs, self._record)
         except UnresolvableError as error:
             context.abort(StatusCode.UNKNOWN, f"CDI device injection failed: {error}")
         self._containers[container.status.id] = container

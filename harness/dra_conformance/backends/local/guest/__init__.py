@@ -1,0 +1,1 @@
+"""Someone else's driver on a node of a local cluster, contained."""
