@@ -12,6 +12,7 @@ from dra_conformance.commands import ExitStatus
 
 _COMMANDS = {
     "run": "start a cluster, run the suite and print what holds",
+    "check-driver": "judge your own DRA driver by the contract with the kubelet",
     "flavors": "list the cluster configurations that the suite runs on",
     "plan": "list the behaviours, with their tests and latest outcomes",
     "show": "show one behaviour: its promise, its test, its known issues and how to run it",
@@ -55,7 +56,7 @@ def _dispatch(arguments: list[str]) -> int:
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if arguments[:1] == [name]:  # The others would bring in gRPC, CEL or hypothesis for nothing.
-            module = import_module(f"dra_conformance.commands.{name}")
+            module = import_module(f"dra_conformance.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
             return int(module.run(command.parse_args(arguments[1:])))
     if parser.parse_args(arguments).version:

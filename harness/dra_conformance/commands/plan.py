@@ -10,7 +10,7 @@ from dra_api.errors import InputError
 from dra_conformance.commands import ExitStatus
 from dra_conformance.judge.known_issues import load_known_issues
 from dra_conformance.model import flavors
-from dra_conformance.model.features import FEATURES, Feature, feature_of
+from dra_conformance.model.features import DRIVER_CONTRACT, FEATURES, Feature, feature_of
 from dra_conformance.model.options import DEFAULT_REPORT_DIR
 from dra_conformance.reports.files import REPORT_FILE, find_reports
 from dra_conformance.reports.model import Report
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _feature(text: str) -> Feature:
-    for feature in FEATURES:
+    for feature in (*FEATURES, DRIVER_CONTRACT):
         if text.lower().replace("-", "_") in (feature.name, feature.prefix.lower()):
             return feature
     names = ", ".join(feature.name for feature in FEATURES)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -51,28 +51,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "-n",
         dest="workers",
-        type=_workers,
+        type=workers,
         help="(default: 4 per core, at most 12; fewer for a small flavor)",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    runs, console = _checked_runs(args), Console(highlight=False)
+    runs = _checked_runs(args)
     for _, setup in runs:
-        _begin(setup, args)
+        begin(setup, args)
+    return judge(runs, args)
+
+
+def judge(
+    runs: Sequence[tuple[str, Setup]],
+    args: argparse.Namespace,
+    for_pytest: Sequence[str] = (),
+    print_more: Callable[[Sequence[Report], Console], None] = lambda *_: None,
+) -> int:
+    """Each run has its flavor as the user named it. `print_more` comes before the summary."""
+    console = Console(highlight=False)
     reports: list[Report] = []
     statuses, stopped_by = [], ""
     try:
         for name, setup in runs:
-            statuses.append(_run_one(name, setup, args, console))
-            reports.append(read_report(_folder(setup, args) / REPORT_FILE))
+            statuses.append(
+                _run_one(setup, [*_pytest_arguments(args, name, setup), *for_pytest], args, console)
+            )
+            reports.append(read_report(folder_of(setup, args) / REPORT_FILE))
         status = overall_status(statuses, reports)
     except (KeyboardInterrupt, DraError, OSError) as error:
         interrupted = isinstance(error, KeyboardInterrupt)
         stopped_by = "interrupted" if interrupted else str(error)
         status = ExitStatus.INTERRUPTED if interrupted else ExitStatus.BAD_USAGE
-        reports += _cut_short(_folder(setup, args) / REPORT_FILE, stopped_by)
+        reports += _cut_short(folder_of(setup, args) / REPORT_FILE, stopped_by)
     if reports:  # What has been judged is worth seeing, whatever stopped the rest.
+        print_more(reports, console)
         console.print()
         print_summary(reports, console)
         hint = f"Results are in {args.report_dir}; `dra-conformance report` makes a web page of them."
@@ -96,12 +110,12 @@ def overall_status(statuses: Sequence[int], reports: Sequence[Report]) -> ExitSt
     return ExitStatus.FAILED if any(report.problems for report in reports) else ExitStatus.OK
 
 
-def _folder(setup: Setup, args: argparse.Namespace) -> Path:
+def folder_of(setup: Setup, args: argparse.Namespace) -> Path:
     return Path(args.report_dir, f"{setup.flavor.name}-{setup.target}")
 
 
-def _begin(setup: Setup, args: argparse.Namespace) -> None:
-    files.begin(facts.at_start(setup, targets.asked_by(setup).name, vars(args)), _folder(setup, args))
+def begin(setup: Setup, args: argparse.Namespace) -> None:
+    files.begin(facts.at_start(setup, targets.asked_by(setup).name, vars(args)), folder_of(setup, args))
 
 
 def _cut_short(path: Path, cause: str) -> list[Report]:
@@ -113,7 +127,7 @@ def _cut_short(path: Path, cause: str) -> list[Report]:
     return []
 
 
-def _workers(text: str) -> int:
+def workers(text: str) -> int:
     if text == "auto":  # Tests mostly wait for the cluster.
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         return min(4 * cores, 12)
@@ -128,8 +142,7 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
         raise InputError(f"--bin-dir {args.bin_dir} is not a folder")
     if args.markers:
         markers.check_expression(args.markers)
-    if args.keyword:
-        _check_keyword(args.keyword)
+    check_keyword(args.keyword)
     load_known_issues(args.known_issues or ())
     with_folders(args.folders)
     loaded = _loaded_flavors(args)
@@ -144,14 +157,16 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
 
     # Looking a release up takes time and may fail. An earlier green must not outlast that.
     stale = [
-        (name, setup) for name, setup in with_targets(loaded) if (_folder(setup, args) / REPORT_FILE).exists()
+        (name, setup)
+        for name, setup in with_targets(loaded)
+        if (folder_of(setup, args) / REPORT_FILE).exists()
     ]
     for _, setup in stale:
-        _begin(setup, args)
+        begin(setup, args)
     runnable = _runnable(loaded, args.flavor or [flavors.DEFAULT])
     for name, setup in stale:
         if name not in runnable:
-            (_folder(setup, args) / REPORT_FILE).unlink()
+            (folder_of(setup, args) / REPORT_FILE).unlink()
     runs = with_targets(runnable)
     if args.backend == "existing" and not args.yes:
         from dra_conformance.backends import existing
@@ -162,11 +177,11 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
     return runs
 
 
-def _check_keyword(expression: str) -> None:
+def check_keyword(expression: str | None) -> None:
     from _pytest.mark.expression import Expression  # pytest has no public way to check one.
 
     try:
-        Expression.compile(expression)
+        Expression.compile(expression or "")
     except SyntaxError as error:
         raise InputError(f"-k {expression!r}: {error.msg}; write it like 'PRIO-02 or evicts'") from error
 
@@ -201,12 +216,11 @@ def _runnable(loaded: dict[str, Setup], names: Sequence[str]) -> dict[str, Setup
     return {name: setup for name, setup in chosen.items() if name not in obstacles}
 
 
-def _run_one(flavor: str, setup: Setup, args: argparse.Namespace, console: Console) -> int:
-    folder = _folder(setup, args)
+def _run_one(setup: Setup, arguments: list[str], args: argparse.Namespace, console: Console) -> int:
+    folder = folder_of(setup, args)
     for notice in setup.notices:
         _tell_once(notice)
     log, report = folder / "pytest.log", folder / REPORT_FILE
-    arguments = _pytest_arguments(args, flavor, setup)
     with closing(RunProgress(f"{setup.title} {targets.asked_by(setup).name}", console)) as progress:
         ending = run_suite(arguments, log, progress.show, grace_seconds=_GRACE_SECONDS[setup.backend])
     if ending.interrupted:
@@ -234,5 +248,5 @@ def _pytest_arguments(args: argparse.Namespace, flavor: str, setup: Setup) -> li
     for flag, expression in (("-m", args.markers), ("-k", args.keyword)):
         # The space keeps pytest from reading a leading - or @ as an option or a file of options.
         arguments += [] if expression is None else [flag, f" {expression}"]
-    usual = _workers("auto") if setup.flavor.workers is None else setup.flavor.workers
+    usual = workers("auto") if setup.flavor.workers is None else setup.flavor.workers
     return [*arguments, "-n", str(usual if args.workers is None else args.workers)]

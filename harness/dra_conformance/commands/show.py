@@ -15,6 +15,7 @@ from dra_conformance.commands import ExitStatus
 from dra_conformance.host.suite import suite_dir
 from dra_conformance.judge.known_issues import KnownIssue, load_known_issues
 from dra_conformance.judge.waivers import check_id
+from dra_conformance.model.features import DRIVER_CONTRACT
 from dra_conformance.reports.plan.collect import collect_entries, load_gaps
 from dra_conformance.reports.plan.model import Entry, Row
 from dra_conformance.reports.plan.render import maturity_in_words
@@ -77,6 +78,8 @@ def _source(path: Path, name: str) -> str:
 
 
 def _rerun(entry: Entry, folders: Sequence[Path]) -> str:
+    if entry.feature == DRIVER_CONTRACT.name:
+        return f"dra-conformance check-driver -k {entry.id} -- COMMAND"
     slow = ["-m", "slow or not slow"] if "slow" in entry.markers else []
     own = map(str, folders) if Path(entry.test).is_absolute() else ()
     return shlex.join(["dra-conformance", "run", *own, *entry.judged_with, *slow, "-k", entry.id])

@@ -15,6 +15,7 @@ from dra_conformance.model.maturity import parse_requirements
 
 DEFAULT_REPORT_DIR = Path("dra-reports")
 _LOCAL_COMMANDS = ("run", "up", "fuzz")
+_JUDGING = ("run", "check-driver")
 
 
 class Option(NamedTuple):
@@ -44,7 +45,7 @@ class Option(NamedTuple):
         flags.append(f"--dra-{self.name}" if command == "pytest" else f"--{self.name}")
         text = self.help + ("; may be repeated" if command in self.repeats else "")
         text += f" (default: {self.default})" if self.default else ""
-        if self.backends != get_args(Backend) and command in ("run", "pytest"):
+        if self.backends != get_args(Backend) and command in (*_JUDGING, "pytest"):
             text = f"{', '.join(self.backends)}: {text}"
         if not (self.metavar or self.choices):
             add(*flags, action="store_true", help=text)
@@ -76,24 +77,24 @@ OPTIONS = (
         "kubernetes",
         "such as 1.37, 1.34.0 or latest (default: the newest that is cached or can be downloaded)",
         "VERSION",
-        commands=_LOCAL_COMMANDS,
+        commands=(*_LOCAL_COMMANDS, "check-driver"),
         backends=("local", "kind"),
     ),
-    Option("no-build", "never build a release with Go", commands=_LOCAL_COMMANDS),
+    Option("no-build", "never build a release with Go", commands=(*_LOCAL_COMMANDS, "check-driver")),
     Option(
         "bin-dir",
         "binaries that replace the downloaded ones",
         "DIR",
-        commands=_LOCAL_COMMANDS,
+        commands=(*_LOCAL_COMMANDS, "check-driver"),
         backends=("local",),
     ),
     Option("node-image", "the image of the nodes", "IMAGE", backends=("kind",)),
     Option("driver-image", "the image of the fake driver", "IMAGE", backends=("kind", "existing")),
-    Option("kubeconfig", "the cluster to test", "FILE", backends=("existing",)),
-    Option("context", "the context in the kubeconfig", "NAME", backends=("existing",)),
+    Option("kubeconfig", "the cluster to test", "FILE", commands=_JUDGING, backends=("existing",)),
+    Option("context", "the context in the kubeconfig", "NAME", commands=_JUDGING, backends=("existing",)),
     Option("scheduler-name", "the scheduler that the tests' pods ask for", "NAME", backends=("existing",)),
     Option("keep", "leave a kind cluster, or the objects in an existing one, in place afterwards"),
-    Option("yes", "do not ask before changing an existing cluster", short="-y"),
+    Option("yes", "do not ask before changing an existing cluster", commands=_JUDGING, short="-y"),
     Option("allow-crashes", "also run the tests that are known to crash a component"),
     Option(
         "require",
@@ -101,9 +102,15 @@ OPTIONS = (
         "NAME",
         repeats=("run", "pytest"),
     ),
-    Option("strict", "count known issues and waivers as failures", commands=("run", "fuzz")),
-    Option("known-issues", "your own known issues and waivers", "FILE", repeats=("run", "pytest")),
-    Option("report-dir", "where the results go", "DIR", commands=("run", "fuzz")),
+    Option("strict", "count known issues, waivers and warnings as failures", commands=(*_JUDGING, "fuzz")),
+    Option(
+        "known-issues",
+        "your own known issues and waivers",
+        "FILE",
+        commands=_JUDGING,
+        repeats=(*_JUDGING, "pytest"),
+    ),
+    Option("report-dir", "where the results go", "DIR", commands=(*_JUDGING, "fuzz")),
     Option("log-dir", "where to leave the components' logs at the end", "DIR", commands=("up",)),
 )
 

@@ -8,6 +8,7 @@ import pytest
 
 from dra_conformance.judge.known_issues import KnownIssue
 from dra_conformance.model.cluster import Setup
+from dra_conformance.plugin.checking import SUBJECT, finding, rule_of
 from dra_conformance.plugin.fixtures import CLUSTER, SCENARIO
 from dra_conformance.plugin.sharing import SHARED_FOLDER
 from dra_conformance.scenario.behaviours import Behaviour
@@ -32,9 +33,10 @@ def describe_to_allure(item: pytest.Item, behaviour: Behaviour) -> None:
 
 def attach_evidence(item: pytest.Item, report: pytest.TestReport) -> None:
     if scenario := item.stash.get(SCENARIO, None):
-        for name, text in scenario.evidence().items():
+        own = item.stash[SUBJECT].evidence() if SUBJECT in item.stash else {}
+        for name, text in (scenario.evidence() | own).items():
             allure.attach(text, name, allure.attachment_type.TEXT)
-            if name in ("timeline", "events", "driver calls"):
+            if name in ("timeline", "events", "driver calls", "driver log"):
                 report.sections.append((name, text))
 
 
@@ -45,6 +47,8 @@ def reproducer(
 
     setup, scenario = item.config.stash[SHARED_FOLDER].read(Setup), item.stash.get(SCENARIO, None)
     seen = str(call.excinfo.value).strip().splitlines()[:_MOST_LINES] if call.excinfo else []
+    if scenario and (rule := rule_of(item)):
+        return comment([*finding(item, behaviour, rule, seen), ""]) + scenario.reproducer()
     lines = [
         f"{behaviour.id} [{behaviour.case}]",
         f"Expected: {behaviour.promise}",

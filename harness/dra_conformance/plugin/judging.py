@@ -15,6 +15,7 @@ from dra_conformance.judge.known_issues import KnownIssue, expected_issues
 from dra_conformance.judge.steps import step_of
 from dra_conformance.judge.waivers import names_case
 from dra_conformance.model.cluster import Role
+from dra_conformance.plugin.checking import rule_of
 from dra_conformance.plugin.evidence import attach_evidence, describe_to_allure, reproducer
 from dra_conformance.plugin.fixtures import CLUSTER, SCENARIO
 from dra_conformance.plugin.options import choices
@@ -113,6 +114,10 @@ def pytest_runtest_makereport(
         _mark_as_known(item, report, issue)
     elif outcome is Outcome.FAILED:
         outcome, reason = _waived(item, behaviour, report, reason)
+    if outcome is Outcome.FAILED and (rule := rule_of(item)) and not rule.must:
+        outcome = Outcome.WARNING
+        if not choices(item.config).strict:
+            report.outcome, report.wasxfail = "skipped", f"warning: {reason}"
     if call.when == "call" or outcome is not Outcome.PASSED:
         case = Case(
             behaviour.case, outcome, reason, round(report.duration, 2), issue.id if issue else "", tries

@@ -34,13 +34,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--dra-folder", action="append", metavar="DIR", help="internal: run these behaviours, not the shipped"
     )
+    add("--dra-check", type=Path, metavar="FILE", help="internal: judge the driver that this file describes")
     add("--dra-plan", type=Path, metavar="FILE", help="internal: list the collected behaviours here")
     add("--dra-progress-fd", type=int, metavar="FD", help="internal: tell of progress here")
 
 
 @pytest.hookimpl(tryfirst=True)  # The JUnit and Allure plugins read their options in this same hook.
 def pytest_configure(config: pytest.Config) -> None:
-    markers = MARKERS | dict.fromkeys(("behaviour", "needs", "minors_back"), "see dra_conformance.testing")
+    markers = MARKERS | dict.fromkeys(
+        ("behaviour", "needs", "minors_back", "contract"), "see dra_conformance.testing"
+    )
     for name, meaning in markers.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     if config.option.dra_report_dir and (folder := choices(config).report_dir):

@@ -23,6 +23,7 @@ class Reporter:
     def __init__(self, config: pytest.Config) -> None:
         self.scoreboard = Scoreboard({})
         self.problems: list[str] = []
+        self.driver = ""
         self._config, self._chosen, self._began = config, choices(config), time.monotonic()
         option, setup = config.option, self._chosen.setup
         given = {"markers": option.markexpr, "keyword": option.keyword, "folders": option.dra_folder}
@@ -65,7 +66,7 @@ class Reporter:
             self._report, components=components, behaviours=behaviours, seconds=seconds, problems=problems
         )
         assert report.run
-        run = replace(report.run, ended=facts.now(), totals=verdict.totals(report))
+        run = replace(report.run, ended=facts.now(), driver=self.driver, totals=verdict.totals(report))
         if cluster:
             gates = {
                 name: {

@@ -16,6 +16,7 @@ import pytest
 from dra_api.errors import DraError
 from dra_conformance import backends
 from dra_conformance.model.cluster import Cluster, Setup
+from dra_conformance.plugin.checking import look_first
 from dra_conformance.plugin.options import choices, is_worker
 from dra_conformance.plugin.reporting import Reporter
 from dra_conformance.plugin.sharing import SHARED_FOLDER, SharedFolder
@@ -183,6 +184,8 @@ class _Run:
             began = time.monotonic()
             self._tell("status", text=f"starting the {setup.backend} cluster")
             self._cluster = self._resources.enter_context(backends.start(setup))
+            if self._config.option.dra_check:
+                self._reporter.driver = look_first(self._config, self._cluster)
         self._folder.write(self._cluster.description)
         version = self._cluster.description.components["kube-apiserver"].version
         self._tell("ready", seconds=time.monotonic() - began, kubernetes=version)

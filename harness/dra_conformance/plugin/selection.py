@@ -10,6 +10,7 @@ from dra_api.releases import SUPPORTED, Version
 from dra_conformance.host.suite import suite_dir
 from dra_conformance.model import markers
 from dra_conformance.model.maturity import Maturity, Promiser, is_required_by
+from dra_conformance.plugin.checking import rule_of
 from dra_conformance.plugin.options import choices
 from dra_conformance.plugin.sharing import SHARED_FOLDER, Collected, Selection
 from dra_conformance.reports.plan.model import Entry
@@ -30,6 +31,8 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None, None, None]:
+    if not config.option.dra_plan:  # The contract's rows are for check-driver, and nothing else is.
+        items[:] = [item for item in items if bool(rule_of(item)) == bool(config.option.dra_check)]
     behaviours = {item: behaviour for item in items if (behaviour := behaviour_of(item))}
     yield  # To -m and -k.
     if config.option.dra_plan:
@@ -86,7 +89,7 @@ def _in_running_order(items: Sequence[pytest.Item]) -> list[pytest.Item]:
     """Long tests start early. Exclusive ones come last, when those with own clusters can use the cores."""
     groups: dict[str, list[pytest.Item]] = defaultdict(list)
     for item in items:
-        names = _marker_names(item)
+        names = _marker_names(item) | ({"slow"} if (rule := rule_of(item)) and rule.waits else set())
         groups[next((n for n in ("exclusive", "slow", "disruptive", "kubelet") if n in names), "")].append(
             item
         )

@@ -12,9 +12,6 @@ from typing import NamedTuple, TypeVar
 import pytest
 import tenacity
 
-from dra_conformance.model.cluster import Description, Setup
-from dra_conformance.model.maturity import Promiser
-
 T = TypeVar("T")
 # A starting cluster keeps about one core busy.
 _OWN_CLUSTERS_AT_ONCE = max(2, os.cpu_count() or 1)
@@ -41,7 +38,8 @@ class Selection(NamedTuple):
 class SharedFolder:
     path: Path
 
-    def write(self, record: Selection | Setup | Description | Promiser) -> None:
+    def write(self, record: object) -> None:
+        """There is one of each type."""
         draft = self.path / f"draft-{os.getpid()}"
         draft.write_bytes(pickle.dumps(record))
         draft.replace(self.path / type(record).__name__)

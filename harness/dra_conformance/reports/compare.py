@@ -7,7 +7,7 @@ from dra_api.errors import InputError
 from dra_conformance.reports.model import Outcome, Report, Verdict
 from dra_conformance.reports.tally import behaviour_order, first_line, run_names
 
-_BROKEN = (Outcome.KNOWN_ISSUE, Outcome.WAIVED, Outcome.FAILED)
+_BROKEN = (Outcome.KNOWN_ISSUE, Outcome.WARNING, Outcome.WAIVED, Outcome.FAILED)
 KINDS = ("broken", "fixed", "changed", "no longer judged", "newly judged")
 
 

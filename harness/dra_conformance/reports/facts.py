@@ -51,6 +51,7 @@ def in_words(report: Report) -> Iterator[tuple[str, str]]:
     yield "Time", f"{run.started} to {run.ended or 'unknown'}"
     yield "Tool", f"dra-conformance {run.tool.version} {run.tool.commit}".strip()
     yield "Cluster", ", ".join(filter(None, (f"{report.backend} backend", run.server, run.context)))
+    yield "Driver", run.driver
     yield "Allocator", run.allocator
     given = {"flavor": chosen.flavor, "-m": chosen.markers, "-k": chosen.keyword}
     given |= {"--require": ",".join(chosen.require), "folders": " ".join(chosen.folders)}

@@ -20,6 +20,7 @@ from dra_conformance.reports.verdict import verdict_line
 _SIGNS = {
     Outcome.PASSED: "✅",
     Outcome.KNOWN_ISSUE: "⚠️",
+    Outcome.WARNING: "🔸",
     Outcome.WAIVED: "🔕",
     Outcome.FAILED: "❌",
     Outcome.ERROR: "💥",
@@ -78,6 +79,7 @@ def findings(reports: Sequence[Report]) -> str:
         Outcome.FAILED: "Failures",
         Outcome.ERROR: "Errors",
         Outcome.KNOWN_ISSUE: "Known issues",
+        Outcome.WARNING: "Warnings",
         Outcome.WAIVED: "Waived",
     }
     for outcome, title in titles.items():

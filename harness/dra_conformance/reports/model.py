@@ -17,6 +17,8 @@ class Outcome(enum.StrEnum):
     SKIPPED = "skipped"
     PASSED = "passed"
     KNOWN_ISSUE = "known-issue"
+    WARNING = "warning"
+    """A driver does not do as it should."""
     WAIVED = "waived"
     ERROR = "error"
     FAILED = "failed"
@@ -121,6 +123,8 @@ class RunFacts(_Facts, frozen=True):
     """For each component and gate, `read` or `assumed`."""
     allocator: str = ""
     """The one of kube-scheduler's that its gates select."""
+    driver: str = ""
+    """The one that `check-driver` has judged."""
 
 
 class Report(_Record, frozen=True):

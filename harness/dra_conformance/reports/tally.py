@@ -11,6 +11,7 @@ from dra_conformance.reports.model import Outcome, Report, Verdict, worst
 SHOWN_ORDER = (
     Outcome.PASSED,
     Outcome.KNOWN_ISSUE,
+    Outcome.WARNING,
     Outcome.WAIVED,
     Outcome.FAILED,
     Outcome.ERROR,
@@ -115,7 +116,7 @@ def reasons(columns: Iterable[Column], outcome: Outcome) -> list[tuple[str, str,
 
 def in_words(counts: Counter[Outcome]) -> str:
     """As in `28 passed, 2 known issues`."""
-    nouns = {Outcome.KNOWN_ISSUE: "known issue", Outcome.ERROR: "error"}
+    nouns = {Outcome.KNOWN_ISSUE: "known issue", Outcome.WARNING: "warning", Outcome.ERROR: "error"}
     return ", ".join(
         plural(counts[outcome], nouns[outcome]) if outcome in nouns else f"{counts[outcome]} {outcome}"
         for outcome in SHOWN_ORDER

@@ -24,6 +24,7 @@ from dra_conformance.reports.tally import (
 STYLES = {
     Outcome.PASSED: "green",
     Outcome.KNOWN_ISSUE: "yellow",
+    Outcome.WARNING: "yellow",
     Outcome.WAIVED: "cyan",
     Outcome.FAILED: "bold red",
     Outcome.ERROR: "bold magenta",
@@ -76,6 +77,7 @@ def _summary(reports: Sequence[Report], width: int) -> Iterator[Text]:
     yield from _section("Skipped", "bold", _skip_lines(columns))
     for title, outcome in (
         ("Known issues", Outcome.KNOWN_ISSUE),
+        ("Warnings", Outcome.WARNING),
         ("Waived", Outcome.WAIVED),
         ("Errors", Outcome.ERROR),
         ("Failures", Outcome.FAILED),
@@ -104,6 +106,8 @@ def _targets_side_by_side(reports: Sequence[Report], features: Sequence[Feature]
         heading = (
             f"Kubernetes {release_of(first)} (existing cluster {first.run.context if first.run else ''})"
         )
+    if first.run and first.run.driver:
+        heading = f"{first.run.driver} on Kubernetes {release_of(first)} ({first.backend})"
     yield Text(first_line(heading), "bold")
     yield Text()
     blocks = [[Text(), *_feature_names(features)]]
@@ -136,7 +140,7 @@ def _features_by_flavor(reports: Sequence[Report], features: Sequence[Feature], 
             blocks.append(block)
         yield from (*align(list(zip(*blocks, strict=True))), Text())
     seen = {verdict.outcome for report in reports for verdict in report.behaviours}
-    yield Text(", ".join(f"{each[0]} {each}" for each in SHOWN_ORDER if each in seen), "dim")
+    yield Text(", ".join(f"{_letter(each)} {each}" for each in SHOWN_ORDER if each in seen), "dim")
 
 
 def _width(blocks: Sequence[Sequence[Text]]) -> int:
@@ -148,8 +152,12 @@ def _feature_names(features: Sequence[Feature]) -> list[Text]:
     return [Text("Feature", "bold"), *titles, Text("Total", "bold")]
 
 
+def _letter(outcome: Outcome) -> str:
+    return "!" if outcome is Outcome.WARNING else outcome[0]
+
+
 def _letters(counts: Counter[Outcome]) -> Text:
-    parts = [Text(f"{counts[each]}{each[0]}", STYLES[each]) for each in SHOWN_ORDER if counts[each]]
+    parts = [Text(f"{counts[each]}{_letter(each)}", STYLES[each]) for each in SHOWN_ORDER if counts[each]]
     return Text(" ").join(parts) if parts else Text("-", "dim")
 
 

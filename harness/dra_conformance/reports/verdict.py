@@ -26,6 +26,7 @@ def concluded(
     failures = listed(Outcome.FAILED, "failed:")
     if report.run and report.run.strict:
         failures += listed(Outcome.KNOWN_ISSUE, "--strict fails on the known issues of")
+        failures += listed(Outcome.WARNING, "--strict fails on the warnings of")
         failures += listed(Outcome.WAIVED, "--strict fails on the waived")
     gaps = [*listed(Outcome.ERROR, "could not tell:"), *report.problems]
     if missing:

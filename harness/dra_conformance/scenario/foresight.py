@@ -31,6 +31,8 @@ class _Foreseen(Cluster):
         self.flavor, self.client = flavor, self  # type: ignore[assignment]
 
     def served_versions(self, kind: kinds.Kind) -> tuple[str, ...]:
+        if kind == kinds.POD_GROUP:
+            return kind.versions * self.components(Role.API_SERVER)[0].feature_gates.get("GenericWorkload", 0)
         if kind.group != kinds.RESOURCE_GROUP:
             return kind.versions if self.description.replaced else ()
         served = () if kind.plural in self.flavor.unserved else flavors.served_apis(self.flavor, self.version)

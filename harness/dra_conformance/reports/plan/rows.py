@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from dra_api.errors import DraError
 from dra_conformance.model import markers
-from dra_conformance.model.features import feature_of
+from dra_conformance.model.features import DRIVER_CONTRACT, feature_of
 from dra_conformance.model.flavors.model import Flavor
 from dra_conformance.reports.model import Outcome, Report, Verdict
 from dra_conformance.reports.plan.model import Entry, Gap, Row
@@ -57,7 +57,7 @@ def _tested(
         flavors=tuple(
             flavor.name
             for flavor in flavors
-            if flavor.name not in only_skipped_on and _selects(flavor, entries)
+            if feature != DRIVER_CONTRACT and flavor.name not in only_skipped_on and _selects(flavor, entries)
         ),
         outcomes=outcomes,
         maturity={each: str(max(entry.maturity[each] for entry in entries)) for each in entries[0].maturity},

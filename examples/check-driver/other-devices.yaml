@@ -1,0 +1,6 @@
+# Both slices differ from those of driver.yaml.
+version: 1
+name: gpu.example.com
+pools:
+  - devicesPerSlice: 2
+    devices: [{name: gpu-0}, {name: gpu-4}, {name: gpu-5}]
