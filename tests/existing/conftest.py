@@ -11,7 +11,7 @@ from dra_api import kinds
 from dra_conformance import backends
 from dra_conformance.backends.in_cluster.agents import poll
 from dra_conformance.model import flavors
-from dra_conformance.model.cluster import Setup
+from dra_conformance.model.cluster import RUN_LABEL, Setup
 
 ALL_RESOURCES = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
 
@@ -43,6 +43,12 @@ def _node(name, spec):
         "spec": spec,
         "status": status,
     }
+
+
+@pytest.fixture(autouse=True)
+def without_kept_slices(host):
+    """A run picks nodes by their slices."""
+    host.client.resource(kinds.SLICE).delete_collection(labelSelector=RUN_LABEL)
 
 
 @pytest.fixture

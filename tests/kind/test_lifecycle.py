@@ -29,7 +29,9 @@ def programs(tmp_path, monkeypatch):
             record = f'echo "{name} $* KUBECONFIG=$KUBECONFIG" >>{shlex.quote(str(log))}'
             (folder / name).write_text(f"#!/bin/sh\n{record}\n{script}\n")
             (folder / name).chmod(0o755)
-        return lambda name: [line for line in log.read_text().splitlines() if line.startswith(name)]
+        return lambda name: [
+            line for line in log.read_text().splitlines() if line.startswith(name) and "--version" not in line
+        ]
 
     return install
 

@@ -83,7 +83,7 @@ def user_namespaces(tmp_path):
 
 @pytest.fixture(scope="module")
 def run():
-    """A cluster with a kubelet, started by a process in a session of its own."""
+    """A cluster with kubelets, started by a process in a session of its own."""
     before = kernel_settings()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", OWNER], **pipes, text=True, start_new_session=True) as owner:
@@ -96,8 +96,8 @@ def test_every_port_is_on_loopback_and_refuses_a_caller_without_a_key(run, user_
     addresses = listening(processes_in_session(run.owner.pid))
     tls = ssl.create_default_context(cafile=run.folder / "pki/authority.crt")
 
-    # API server, scheduler, controller manager and kubelet. etcd has no port.
-    assert [host for host, _ in addresses] == ["0100007F"] * 4
+    # API server, scheduler, controller manager and two kubelets. etcd has no port.
+    assert [host for host, _ in addresses] == ["0100007F"] * 5
     for _, port in addresses:
         for path in ("/healthz", "/metrics", "/configz"):
             connection = http.client.HTTPSConnection("127.0.0.1", int(port, 16), context=tls)
@@ -124,7 +124,7 @@ def test_etcd_does_not_answer_another_user(run):
 
 
 def test_the_kubelet_cannot_write_kernel_settings(run, user_namespaces):
-    (kubelet,) = (pid for pid, name in processes_in_session(run.owner.pid).items() if name == "kubelet")
+    kubelet, _ = (pid for pid, name in processes_in_session(run.owner.pid).items() if name == "kubelet")
     mounts = [line.split() for line in Path(f"/proc/{kubelet}/mounts").read_text().splitlines()]
 
     assert [mount[3] for mount in mounts if mount[1] == "/proc/sys"][-1].startswith("ro,")

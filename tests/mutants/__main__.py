@@ -23,35 +23,42 @@ from tests.mutants import lent_cluster
 from tests.mutants.planting import copy_source, load_faults, planted
 
 SUITES = Path(importlib.util.find_spec("dra_suites").origin).parent
+EXAMPLE = Path(__file__).parents[2] / "examples/check-driver"
+
+
+def _pytest(fault, options, folder):
+    return [
+        *("pytest", "--pyargs", "dra_suites", "-p", "no:cacheprovider"),
+        f"--config-file={SUITES / 'pytest.ini'}",
+        f"--dra-target={fault.target}",
+        f"--dra-flavor={fault.flavor}",
+        f"--dra-kubernetes={fault.kubernetes}",
+        f"--dra-report-dir={folder}",
+        *options,
+    ]
+
+
+def _check_driver(_fault, options, folder):
+    return [
+        *("dra_conformance", "check-driver", "--config=check.yaml", "--kubernetes=1.37", "-n0"),
+        *(each for each in options if each != "-x"),
+        f"--report-dir={folder}",
+        *("--", "dra-driver", "--config=driver.yaml", "--device-status", "--instance=$(POD_UID)"),
+    ]
 
 
 def judge(ids, fault, *options, cluster=None):
     """The verdicts on these behaviours, on the fault's flavor, target and release."""
-    environment = {"DRA_CONFORMANCE_PATIENCE": "0.5", **os.environ}
+    environment = {"DRA_CONFORMANCE_PATIENCE": "1" if fault.is_for_check_driver else "0.5", **os.environ}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
     if cluster:
         environment[lent_cluster.VARIABLE] = msgspec.json.encode(cluster.description).decode()
         options += ("-p", lent_cluster.__name__)
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "--pyargs",
-            "dra_suites",
-            "-p",
-            "no:cacheprovider",
-            "-k",
-            " or ".join(ids),
-        ]
-        command += [
-            f"--config-file={SUITES / 'pytest.ini'}",
-            f"--dra-target={fault.target}",
-            f"--dra-flavor={fault.flavor}",
-            f"--dra-kubernetes={fault.kubernetes}",
-            f"--dra-report-dir={folder}",
-            *options,
-        ]
-        run = subprocess.run(command, env=environment, capture_output=True, text=True)
+        arguments = _check_driver if fault.is_for_check_driver else _pytest
+        command = [sys.executable, "-m", *arguments(fault, ["-k", " or ".join(ids), *options], folder)]
+        cwd = EXAMPLE if fault.is_for_check_driver else None
+        run = subprocess.run(command, env=environment, capture_output=True, text=True, cwd=cwd)
         reports = list(Path(folder).glob("*/report.json"))
         if not reports:
             raise SystemExit(f"the run of {', '.join(ids)} gave no report:\n{run.stdout[-2000:]}{run.stderr}")

@@ -27,8 +27,12 @@ class PlantedFault(msgspec.Struct, frozen=True):
     """The name of its file in faults/."""
 
     @property
+    def is_for_check_driver(self):
+        return self.group == "contract"
+
+    @property
     def cluster(self):
-        return self.flavor, self.target, self.kubernetes
+        return "check-driver" if self.is_for_check_driver else self.flavor, self.target, self.kubernetes
 
     @property
     def takes_only_a_restart(self):

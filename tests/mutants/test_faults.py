@@ -1,4 +1,5 @@
 import importlib.util
+import re
 from pathlib import Path
 
 import pytest
@@ -15,3 +16,10 @@ def test_a_fault_still_fits_the_source(fault):
 
     assert faulty != source
     compile(faulty, fault.file, "exec")
+
+
+def test_every_must_of_the_driver_contract_has_a_fault():
+    rows = Path(importlib.util.find_spec("dra_suites").origin).with_name("driver_contract").glob("test_*.py")
+    musts = {id for path in rows for id in re.findall(r'"(DRV-\d+)".*\n@must', path.read_text())}
+
+    assert musts == {id for fault in load_faults() if fault.is_for_check_driver for id in fault.suspects}

@@ -44,10 +44,10 @@ def test_a_gate_of_the_allocator_is_implemented_and_needs_dra(gate):
 
 
 def test_a_gate_that_cannot_work_stays_off_and_is_logged(caplog):
-    given = parse_gates("DRAExtendedResource=true, DRADeviceTaintRules=true,DRADeviceTaints=false")
+    given = parse_gates("DRAResourcePoolStatus=true, DRADeviceTaintRules=true,DRADeviceTaints=false")
     assert Gates.resolve(given, Version(1, 34)).on.isdisjoint(given)
     assert "because DRADeviceTaints is off" in caplog.text
-    assert "DRAExtendedResource stays off: the reference does not implement it" in caplog.text
+    assert "DRAResourcePoolStatus stays off: the reference does not implement it" in caplog.text
 
 
 def test_manifests_grant_a_plugins_kind_only_with_the_plugin(capsys):
@@ -61,7 +61,7 @@ def test_manifests_grant_a_plugins_kind_only_with_the_plugin(capsys):
         }
 
     plain = granted()
-    assert {resource for resource, verb in plain if verb in ("delete", "*")} == {"pods"}
+    assert {resource for resource, verb in plain if verb in ("delete", "*")} == {"pods", "resourceclaims"}
     extra = granted("--plugin", "maintenance-window") - plain
     assert extra == {("maintenancewindows", "list"), ("maintenancewindows", "watch")}
 

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from dra_api.errors import ApiError
-from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE
+from dra_api.kinds import CLAIM, CLASS, NODE, POD, POD_GROUP, SLICE
 from dra_reference.gates import QUEUEING_HINTS, Gates
 from dra_reference.scheduler import Filter, Plugin
 from dra_reference.scheduler.objects import PodSpec
@@ -174,7 +174,7 @@ def test_what_is_not_implemented_is_named(rig, spec, named):
 
 
 def test_the_watched_kinds_are_those_that_plugins_declare(new_rig):
-    assert set(new_rig().scheduler.kinds) == {POD, NODE, CLAIM, CLASS, SLICE}
+    assert set(new_rig().scheduler.kinds) == {POD, NODE, CLAIM, CLASS, SLICE, POD_GROUP}
     assert set(new_rig(MaintenanceWindows, gates=Gates()).scheduler.kinds) == {POD, NODE, WINDOW}
 
 

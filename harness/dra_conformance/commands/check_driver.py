@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import itertools
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from dra_api.errors import InputError
 from dra_conformance import contract
 from dra_conformance.backends.releases import obstacle, resolve
 from dra_conformance.commands import run as running
-from dra_conformance.contract.config import Check, read_config
+from dra_conformance.contract.config import Check, check_command, read_config
 from dra_conformance.judge.known_issues import load_known_issues
 from dra_conformance.model import options
 from dra_conformance.model.cluster import ANY_RELEASE, Setup
@@ -80,12 +79,8 @@ def _check_subject(args: argparse.Namespace) -> None:
             )
     elif args.driver:
         raise InputError("--driver needs --backend existing; on a local cluster, give the command after --")
-    elif not args.command:
-        raise InputError("give the command that starts the driver, as in: check-driver -- ./my-plugin")
-    elif not shutil.which(args.command[0]):
-        raise InputError(
-            f"cannot run {args.command[0]!r}: there is no such program; build it, or give its path"
-        )
+    else:
+        check_command(args.command)
 
 
 def _confirm(setup: Setup, driver: str) -> None:

@@ -1,5 +1,7 @@
 """What the author of a driver says about it. All of it is optional."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -80,6 +82,13 @@ class Check(msgspec.Struct, frozen=True):
     installed: str
     """The name of the driver on an existing cluster."""
     config: CheckConfig
+
+
+def check_command(command: Sequence[str]) -> None:
+    if not command:
+        raise InputError("give the command that starts the driver, as in: check-driver -- ./my-plugin")
+    if not shutil.which(command[0]):
+        raise InputError(f"cannot run {command[0]!r}: there is no such program; build it, or give its path")
 
 
 def read_config(path: Path | None) -> CheckConfig:

@@ -62,7 +62,7 @@ class Guest(Subject):
         self._add_host(self.scenario.node)
 
     def add_node(self) -> None:
-        self._add_host(self.scenario.add_node().name).start()
+        self._add_host(self.scenario.nodes(2)[1]).start()
         self._wait_for_devices(self._hosts[-1])
 
     def start(self, variant: Variant | None = None, *, beside: bool = False, ready: bool = True) -> Instance:

@@ -115,7 +115,7 @@ class Instance:
         if answer.status == "DEADLINE_EXCEEDED" and time.time() - began >= seconds:
             raise HangError(f"the driver did not answer `{asked}` in {seconds:g} s")
         if answer.status == "UNAVAILABLE" and self.process.ends_within(_SECONDS_TO_EXIT):
-            raise AssertionError(f"at `{asked}`, {self.process.ending}")
+            raise AssertionError(f"at `{asked}`, the {self.process.ending}")
         return answer
 
     def health(self, seconds: float) -> Iterator[Sequence[health_pb2.DeviceHealth]]:

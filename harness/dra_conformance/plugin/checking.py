@@ -1,6 +1,7 @@
 """The rows of the driver contract: when they are collected, their fixture, and what a broken one leaves."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
     from dra_conformance.contract.subject import Subject
 
 SUBJECT = pytest.StashKey["Subject"]()
-_LINES_SHOWN = 6
-_LONGEST_LINE = 240
+_LINES_SHOWN = 5
+_LONGEST_LINE = 200
 
 
 class Rule(NamedTuple):
@@ -96,6 +97,7 @@ def driver(request: pytest.FixtureRequest, cluster: Cluster) -> Iterator["Subjec
 
 def finding(item: pytest.Item, behaviour: Behaviour, rule: Rule, seen: list[str]) -> list[str]:
     """All that the author needs to act on."""
+    seen = list(itertools.takewhile(lambda line: not line.startswith("assert "), seen)) or seen
     lines = [
         f"{behaviour.id} ({'must' if rule.must else 'should'}) {behaviour.promise}",
         *(

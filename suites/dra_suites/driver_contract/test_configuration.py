@@ -11,7 +11,7 @@ A_SAMPLE = "a sample configuration"
 
 def samples(driver, number):
     if len(driver.config.configs) < number:
-        pytest.skip(f"the config has no {number} configs" if number > 1 else "the config has no configs")
+        pytest.skip("the config has too few `configs`")
     return driver.config.configs[:number]
 
 

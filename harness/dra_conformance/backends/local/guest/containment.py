@@ -14,7 +14,7 @@ from dra_conformance.backends.local.guest.relay import Relay
 from dra_conformance.host import processes
 from dra_conformance.model.cluster import SetupError
 
-_NAME = "the driver"
+_NAME = "driver"
 _UNSHARE = ("unshare", "--user", "--map-root-user", "--mount", "--net", "--ipc", "--uts", "--pid")
 _POLL_SECONDS = 0.02
 _ANSWER_SECONDS = 60
@@ -46,6 +46,7 @@ class Contained:
             raise SetupError("a driver is contained with the program unshare; install util-linux")
         folder.mkdir()
         self._folder, self._last_log = folder, ""
+        self.log_file = folder / "logs" / f"{_NAME}.log"
         with contextlib.ExitStack() as stack:
             group = stack.enter_context(contextlib.closing(processes.ProcessGroup(folder)))
             plan = msgspec.structs.replace(plan, control=str(folder / "control"))
@@ -74,7 +75,7 @@ class Contained:
 
     def log(self) -> str:
         with contextlib.suppress(FileNotFoundError):
-            self._last_log = (self._folder / "logs" / f"{_NAME}.log").read_text(errors="replace")
+            self._last_log = self.log_file.read_text(errors="replace")
         return self._last_log
 
     def signal(self, number: int) -> None:

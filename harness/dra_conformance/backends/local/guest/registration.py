@@ -61,7 +61,7 @@ def wait_for_registration(
     while time.monotonic() < deadline:
         check()
         if process.ending:
-            raise NotRegisteredError(f"before it registered, {process.ending}")
+            raise NotRegisteredError(f"before it registered, the {process.ending}")
         for socket in sockets_in(node.files.kubelet_dir / "plugins_registry").difference(but):
             try:
                 with channel_to(socket) as channel:
