@@ -9,7 +9,13 @@ from typing import Any, Self
 
 import msgspec
 
-from dra_api.documents.json_reader import containers, json_line, parse_json, parse_json_outline
+from dra_api.documents.json_reader import (
+    containers,
+    json_line,
+    parse_json,
+    parse_json_outline,
+    parse_plain_json,
+)
 from dra_api.documents.limits import MAX_DEPTH, TOO_DEEP, depth_of
 from dra_api.documents.shape import Hint, Mismatch, conform
 from dra_api.documents.source import NOT_UNICODE, UNDECODABLE, Source, Steps
@@ -34,7 +40,10 @@ class Document:
         for step in steps:
             value = value[step]
         repeated = [each[len(steps) :] for each in self.repeated_keys if each[: len(steps)] == steps]
-        part = Document(value, self.source, self.find_line, repeated, self.root + steps)
+        root = self.root + steps
+        if isinstance(value, msgspec.Raw):
+            value = parse_plain_json(bytes(value), MAX_DEPTH - len(root)) or value
+        part = Document(value, self.source, self.find_line, repeated, root)
         if not isinstance(value, msgspec.Raw):
             return part
         try:
@@ -42,6 +51,10 @@ class Document:
         except (ValueError, RecursionError) as error:
             raise self.error(steps, f"cannot be read: {error}") from error
         return dataclasses.replace(part, value=value, repeated_keys=repeated).within_depth()
+
+    def holding(self, value: Any) -> "Document":
+        """The same place with another value."""
+        return Document(value, self.source, self.find_line, self.repeated_keys, self.root)
 
     def within_depth(self) -> Self:
         if depth_of(self.value) > (room := MAX_DEPTH - len(self.root)):
@@ -76,7 +89,7 @@ class Document:
         return f"{self.source.name}:{self.find_line(self.root + steps)}"
 
     def error(self, steps: Steps, message: str, subject: str = "") -> InputError:
-        return InputError(": ".join(filter(None, (self.place(steps), subject, _dotted(steps), message))))
+        return InputError(": ".join(filter(None, (self.place(steps), subject, dotted(steps), message))))
 
 
 def read_documents(source: Source, *, lazy_items: bool = False) -> Iterator[Document]:
@@ -107,7 +120,7 @@ def _json_values(source: Source, lazy_items: bool) -> list[tuple[Any, list[Steps
     return values
 
 
-def _dotted(steps: Steps) -> str:
+def dotted(steps: Steps) -> str:
     parts = (
         f".{s}" if isinstance(s, str) and _PLAIN_KEY.fullmatch(s) else f"[{json.dumps(s)}]" for s in steps
     )

@@ -41,6 +41,22 @@ def parse_json(data: bytes) -> list[tuple[Any, list[Steps]]]:
     return found
 
 
+def parse_plain_json(data: bytes, levels: int) -> Any:
+    """Several times quicker, but None unless it is sure that no key is repeated and the depth is within `levels`."""
+    try:
+        value = msgspec.json.decode(data)
+        rewritten = msgspec.json.encode(value)
+    except (ValueError, RecursionError):
+        return None
+    # A key that was dropped takes its quotes with it. Only an escape could make up for them.
+    if rewritten.count(b'"') != data.count(b'"') or (b'\\"' in rewritten and b"\\u0022" in data):
+        return None
+    could_be_deep = rewritten.count(b"{") + rewritten.count(b"[") > levels
+    if could_be_deep and b"\n" + b" " * levels in msgspec.json.format(rewritten, indent=1):
+        return None
+    return value
+
+
 def parse_json_outline(data: bytes) -> list[tuple[Any, list[Steps]]]:
     """Leaves a list's `items` as `msgspec.Raw`, so that a large dump is never all dictionaries at once."""
     with contextlib.suppress(msgspec.DecodeError, KeyError):

@@ -12,9 +12,12 @@ import msgspec
 
 from dra_api import types
 from dra_api.documents import Document, Source, read_documents
+from dra_api.documents.source import Steps
 from dra_api.errors import InputError
 from dra_api.kinds import REFERENCE_GROUP, Json
 from dra_api.manifests.objects import Found, objects_in
+from dra_api.manifests.unknown import UnknownField
+from dra_api.manifests.workloads import Unread, Workload
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 
@@ -35,37 +38,54 @@ class Manifests:
     skipped: Counter[str] = dataclasses.field(compare=False)
     """How many objects of each other kind there were."""
     _origins: dict[int, Document] = dataclasses.field(compare=False, repr=False)
+    workloads: list[Workload] = dataclasses.field(default_factory=list)
+    """Of any kind, if a pod template in them has claims or extended resources."""
+    unread: list[Unread] = dataclasses.field(default_factory=list, compare=False)
+    """Those of the skipped objects that may bear on devices."""
+    unknown_fields: list[UnknownField] = dataclasses.field(default_factory=list)
+    empty: list[str] = dataclasses.field(default_factory=list, compare=False)
+    """The inputs that held no document."""
 
-    def place(self, obj: object) -> str:
+    def file(self, obj: object) -> str:
+        return self._origins[id(obj)].source.name
+
+    def place(self, obj: object, steps: Steps = ()) -> str:
         """`file:line` of an object from one of the lists. It reads the file again, so keep it for errors."""
-        return self._origins[id(obj)].place()
+        return self._origins[id(obj)].place(steps)
 
 
-def read_manifests(paths: Iterable[str | Path], namespace: str = "default") -> Manifests:
+def read_manifests(paths: Iterable[str | Path], namespace: str = "default", *, tolerant: bool = False) -> Manifests:
     """Reads files, folders with all below them, and `-` for standard input.
 
     `namespace` is for the objects that name none. Raises InputError, with file and line.
+    If `tolerant`, a field that may be of a newer Kubernetes is no error, and is listed in `unknown_fields`.
     """
     found: dict[tuple[str, str, bool], Found] = {}
     generated: list[Found] = []
     skipped: Counter[str] = Counter()
+    unread: list[Unread] = []
+    empty = []
     for source in _sources(paths):
+        document = None
         for document in read_documents(source, lazy_items=True):
-            for each in objects_in(document, namespace):
-                each = each._replace(origin=dataclasses.replace(each.origin, value=None))
-                if each.value is None:
+            for each in objects_in(document, namespace, tolerant):
+                each = each._replace(origin=each.origin.holding(None))
+                if each.value is None or isinstance(each.value, Unread):
                     skipped[each.kind] += 1
+                    unread += [each.value] if each.value else []
                 elif each.generated:
                     generated.append(each)
                 else:
                     _refuse_conflict(found.setdefault(_identity(each), each), each)
+        if document is None:
+            empty.append(source.name)
     for number, each in enumerate(sorted(generated, key=lambda each: repr(each.value)), start=1):
         each = _numbered(each, number)
         _refuse_conflict(found.setdefault(_identity(each), each), each)
     ordered = [found[identity] for identity in sorted(found)]
 
     def of(kind: str) -> list[Any]:
-        return [each.value for each in ordered if each.kind == kind]
+        return [each.value for each in ordered if each.kind == kind and not isinstance(each.value, Workload)]
 
     return Manifests(
         slices=of("ResourceSlice"),
@@ -79,6 +99,10 @@ def read_manifests(paths: Iterable[str | Path], namespace: str = "default") -> M
         namespaces=of("Namespace"),
         skipped=skipped,
         _origins={id(each.value): each.origin for each in ordered},
+        workloads=[each.value for each in ordered if isinstance(each.value, Workload)],
+        unread=sorted(unread, key=lambda each: (each.kind, each.metadata.key)),
+        unknown_fields=[UnknownField(each.kind, each.key, steps) for each in ordered for steps in each.unknown],
+        empty=empty,
     )
 
 
@@ -94,7 +118,8 @@ def _numbered(found: Found, number: int) -> Found:
         value = value | {"metadata": value["metadata"] | {"name": f"{value['metadata']['name']}{number}"}}
     else:
         metadata = msgspec.structs.replace(value.metadata, name=f"{value.metadata.name}{number}")
-        value = msgspec.structs.replace(value, metadata=metadata)
+        replace: Any = Workload._replace if isinstance(value, Workload) else msgspec.structs.replace
+        value = replace(value, metadata=metadata)
     return found._replace(key=f"{found.key}{number}", value=value)
 
 

@@ -30,13 +30,24 @@ _OFTEN_MISPLACED = ("claims", "resourceClaims", "resourceClaimName", "resourceCl
 def checked_core_object(document: Document, kind: str, subject: str) -> Any:
     """The object without null fields, and without the unknown fields of its spec and containers."""
     schema, spec_schema, container_schema = _schemas()[kind]
-    spec = document.value.get("spec")
+    _tidy(document.value.get("spec"), spec_schema, container_schema)
+    return document.checked(schema, subject=subject, hint=explain_unknown_field)
+
+
+def checked_pod_spec(document: Document, subject: str) -> Any:
+    """The same for the spec in a pod template. A custom kind may keep fields of its own beside it."""
+    _, schema, container_schema = _schemas()["Pod"]
+    spec = dict(document.value)
+    _tidy(spec, schema, container_schema)
+    return document.holding(spec).checked(schema, subject=subject, hint=explain_unknown_field)
+
+
+def _tidy(spec: Any, schema: Any, container_schema: Any) -> None:
     if isinstance(spec, dict):
-        _drop_strangers(spec, spec_schema.__struct_fields__)
+        _drop_strangers(spec, schema.__struct_fields__)
         for key in ("containers", "initContainers"):
             for container in spec[key] if isinstance(spec.get(key), list) else ():
                 _drop_strangers(container, container_schema.__struct_fields__)
-    return document.checked(schema, subject=subject, hint=explain_unknown_field)
 
 
 def _drop_strangers(mapping: Any, known: tuple[str, ...]) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,9 +11,12 @@ from dra_api import kinds, types
 from dra_api.conversion import convert
 from dra_api.documents import Document
 from dra_api.documents.shape import suggestion
+from dra_api.documents.source import Steps
 from dra_api.kinds import REFERENCE_GROUP, RESOURCE_GROUP, Json
-from dra_api.manifests.core_schema import checked_core_object
+from dra_api.manifests import workloads
+from dra_api.manifests.core_schema import checked_core_object, checked_pod_spec
 from dra_api.manifests.schema import explain_unknown_field, twin
+from dra_api.manifests.unknown import without_unknown
 
 
 class _Readable(NamedTuple):
@@ -46,31 +49,33 @@ class Found(NamedTuple):
     key: str
     """`namespace/name`, or the name alone. Without a name, the prefix from `generateName`."""
     value: Any
-    """None for a kind that is not read."""
+    """None, or `Unread`, for a kind that is not read."""
     origin: Document
     generated: bool = False
+    unknown: Sequence[Steps] = ()
 
 
 def objects_in(
-    document: Document, namespace: str, implied: tuple[Any, Any] = (None, None)
+    document: Document, namespace: str, tolerant: bool, implied: tuple[Any, Any] = (None, None)
 ) -> Iterator[Found]:
     """`implied` is the apiVersion and kind that a typed list gives to items that lack their own."""
     value = document.value
     if isinstance(value, list):  # As from `jq .items`.
         for index in range(len(value)):
-            yield from objects_in(document.part(index), namespace)
+            yield from objects_in(document.part(index), namespace, tolerant)
         return
     if not isinstance(value, dict):
         raise document.error((), "not a Kubernetes object; expected a mapping with apiVersion and kind")
     api_version = _text(document, "apiVersion", implied[0])
     kind = _text(document, "kind", implied[1])
     if kind == "List" or (kind.endswith("List") and ("items" in value or kind[:-4] in _READABLE)):
+        of_items = (api_version, kind[:-4]) if kind[:-4] else (None, None)
         for item in _items(document):
-            yield from objects_in(item, namespace, (api_version, kind[:-4]) if kind[:-4] else (None, None))
+            yield from objects_in(item, namespace, tolerant, of_items)
     elif _is_read(document, api_version, kind):
-        yield _read(document, api_version, kind, namespace)
+        yield _read(document, api_version, kind, namespace, tolerant)
     else:
-        yield Found(kind, "", None, document)
+        yield _read_other(document, api_version, kind, namespace)
 
 
 def _text(document: Document, field: str, default: Any) -> str:
@@ -115,16 +120,38 @@ def _is_read(document: Document, api_version: str, kind: str) -> bool:
     return False
 
 
-def _read(document: Document, api_version: str, kind: str, namespace: str) -> Found:
+def _read_other(document: Document, api_version: str, kind: str, namespace: str) -> Found:
+    written = document.value.get("metadata")
+    written = written if isinstance(written, dict) else {}
+    name = written.get("name") or written.get("generateName")
+    metadata = written | {"name": name, "namespace": written.get("namespace") or namespace}
+    obj = document.value | {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+    if not (name and workloads.asks_for_devices(obj)):
+        return Found(kind, "", workloads.unread(obj), document)
+    subject = f"{kind} {name}"
+    try:
+        value = workloads.workload(obj, lambda steps: checked_pod_spec(document.part(*steps), subject))
+    except msgspec.ValidationError as error:
+        raise document.error((), str(error), subject) from None
+    return Found(kind, value.metadata.key, value, document, generated=not written.get("name"))
+
+
+def _read(document: Document, api_version: str, kind: str, namespace: str, tolerant: bool) -> Found:
     readable, version = _READABLE[kind], api_version.rpartition("/")[2]
     written = document.value.get("metadata")
     name = (written.get("name") or written.get("generateName")) if isinstance(written, dict) else None
     subject = f"{kind} {name}" if isinstance(name, str) else kind
+    unknown: list[Steps] = []
     if readable.type is dict:
         obj = checked_core_object(document, kind, subject)
     else:
         schema = twin(readable.type, version, "apiVersion", "kind")
-        obj = document.checked(schema, subject=subject, hint=explain_unknown_field)
+        obj = document.value
+        if document.repeated_keys or not _fits(obj, schema):
+            if tolerant:
+                stored = isinstance(written, dict) and bool(written.get("resourceVersion"))
+                obj, unknown = without_unknown(obj, schema, stored=stored)
+            obj = document.holding(obj).checked(schema, subject=subject, hint=explain_unknown_field)
     if not name:
         raise document.error(("metadata", "name"), "required, but missing", kind)
     metadata = {key: value for key, value in obj["metadata"].items() if key != "namespace"} | {"name": name}
@@ -134,7 +161,15 @@ def _read(document: Document, api_version: str, kind: str, namespace: str) -> Fo
     obj = obj | {"apiVersion": api_version, "kind": kind, "metadata": metadata}
     value: Any = {"spec": {}} | obj if readable.type is dict else msgspec.convert(_as_v1(obj), readable.type)
     key = f"{metadata['namespace']}/{name}" if readable.namespaced else name
-    return Found(kind, key, value, document, generated)
+    return Found(kind, key, value, document, generated, unknown)
+
+
+def _fits(obj: Json, schema: Any) -> bool:
+    try:
+        msgspec.convert(obj, schema)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _as_v1(obj: Json) -> Json:
