@@ -1,13 +1,16 @@
 """Times `kubectl-devices` on its examples, and on JSON dumps of clusters with 128 devices a node.
 
     python benchmarks/kubectl_devices.py [NODES]...      500 and 5000 unless told
+    python benchmarks/kubectl_devices.py busy            `explain` on busy clusters of 1,000 and 10,000 nodes
 
-In a dump, one claim and its pod hold 8 devices of each node, one claim is pending for every 10 nodes, and
+A busy cluster has 8 devices and 4 allocated claims with their pods for each node, on devices chosen at
+random. 100 pods are pending, each with a claim that is like no other. In the other dumps, one claim and its pod hold 8 devices of each node, one claim is pending for every 10 nodes, and
 there is a rule and a patch. Every device has a serial number of its own. Each answer is checked.
 """
 
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -75,27 +78,78 @@ def objects(nodes):
             yield claim(f"pending-{number}", large=22 + number // 10 % 5)
 
 
-def write_dump(path, nodes):
+def busy_objects(nodes):
+    chance = random.Random(0)
+    yield manifest("DeviceClass", "gpu", {"selectors": cel(f"device.driver == '{DRIVER}'")})
+    for number in range(nodes):
+        node, first = f"node-{number}", chance.choice([0, DEVICES - 8])
+        pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
+        devices = [
+            device(node, index) | {"name": f"gpu-{index - first}"} for index in range(first, first + 8)
+        ]
+        yield manifest(
+            "ResourceSlice", node, {"driver": DRIVER, "nodeName": node, "pool": pool, "devices": devices}
+        )
+        yield manifest("Node", node, {}, "v1") | {"status": {"allocatable": {"cpu": "64", "pods": "110"}}}
+    for number, slot in enumerate(chance.sample(range(nodes * 8), nodes * 4)):
+        name, node = f"held-{number}", f"node-{slot // 8}"
+        results = [{"request": "gpu", "driver": DRIVER, "pool": node, "device": f"gpu-{slot % 8}"}]
+        consumer = {"resource": "pods", "name": name, "uid": name}
+        yield exactly(name) | {
+            "status": {"allocation": {"devices": {"results": results}}, "reservedFor": [consumer]}
+        }
+        yield user_of(name, nodeName=node) | {"status": {"phase": "Running"}}
+    for number in range(100):
+        test = [
+            f"model == 'h100' && device.attributes['{DRIVER}'].serial != 'node-{number}-127'",
+            f"serial == 'node-{number}-1'",
+            f"numa < {number}",
+            f"model != 'x{number}' && device.capacity['{DRIVER}'].memory.isGreaterThan(quantity('{number}Gi'))",
+        ][number % 4]
+        pending = exactly(
+            f"pending-{number}", count=1 + number % 9, selectors=cel(f"device.attributes['{DRIVER}'].{test}")
+        )
+        pending["spec"]["devices"]["constraints"] = [{"matchAttribute": f"{DRIVER}/numa"}] * (number % 3 == 0)
+        yield pending
+        yield user_of(f"pending-{number}")
+
+
+def cel(expression):
+    return [{"cel": {"expression": expression}}]
+
+
+def exactly(name, **fields):
+    requests = [{"name": "gpu", "exactly": {"deviceClassName": "gpu", **fields}}]
+    return manifest("ResourceClaim", name, {"devices": {"requests": requests}}, namespace="default")
+
+
+def user_of(name, **spec):
+    containers = [{"name": "main", "resources": {"requests": {"cpu": "1"}, "claims": [{"name": "gpu"}]}}]
+    spec |= {"containers": containers, "resourceClaims": [{"name": "gpu", "resourceClaimName": name}]}
+    return manifest("Pod", name, spec, "v1", namespace="default", uid=name)
+
+
+def write_dump(path, listed):
     """Indented as kubectl does it, one object at a time."""
     with path.open("w") as file:
         file.write('{"apiVersion": "v1", "items": [\n')
-        for number, each in enumerate(objects(nodes)):
+        for number, each in enumerate(listed):
             file.write((",\n" if number else "") + json.dumps(each, indent=4))
         file.write('], "kind": "List"}\n')
 
 
-def measure(label, command, source, folder):
+def measure(label, command, source, folder, status=0):
     """Prints time and memory, and returns the answer."""
     arguments = [sys.executable, "-m", "dra_reference.kubectl", command, "-f", str(source), "-o", "json"]
     with (folder / "answer.json").open("w+b") as answer:
         start = time.monotonic()
         process = subprocess.Popen(arguments, stdout=answer)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
+        _, ending, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(ending)
         wall, cpu = time.monotonic() - start, usage.ru_utime + usage.ru_stime
         peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         print(f"{label:22} {command:9} {wall:6.2f} s  {cpu:6.2f} s CPU  {peak:5.0f} MB", flush=True)
-        assert process.returncode == 0
+        assert process.returncode == status
         answer.seek(0)
         if command == "list":  # Parsing this would swell the process that the next one is forked from.
             return sum(b'"heldBy"' in line for line in answer)
@@ -108,7 +162,7 @@ def main(sizes):
         for command in ("list", "describe", "explain"):
             measure("examples", command, EXAMPLES, folder)
         for nodes in sizes:
-            write_dump(dump := folder / "dump.json", nodes)
+            write_dump(dump := folder / "dump.json", objects(nodes))
             label = f"{nodes} nodes, {dump.stat().st_size / 1e6:.0f} MB"
             assert measure(label, "list", dump, folder) == nodes * DEVICES
             (rule,) = measure(label, "describe", dump, folder)["rules"]
@@ -118,5 +172,15 @@ def main(sizes):
                 assert len(each["results"]) == (large if large <= 24 else 8)
 
 
+def busy():
+    with tempfile.TemporaryDirectory() as name:
+        for nodes in (1000, 10_000):
+            write_dump(dump := Path(name) / "dump.json", busy_objects(nodes))
+            label = f"{nodes} nodes, {dump.stat().st_size / 1e6:.0f} MB"
+            answer = measure(label, "explain", dump, Path(name), status=1)
+            claims, pods = ([each["allocatable"] for each in answer[kind]] for kind in ("claims", "pods"))
+            assert (len(claims), set(claims), pods) == (100, {True, False}, claims)
+
+
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [500, 5000])
+    busy() if sys.argv[1:] == ["busy"] else main([int(size) for size in sys.argv[1:]] or [500, 5000])

@@ -51,3 +51,68 @@ def patch(name, priority=0, filter=None, **attributes):
 def resource_slice(name, devices, slices=1, **place):
     pool = {"name": name, "generation": 1, "resourceSliceCount": slices}
     return manifest("ResourceSlice", name, {"driver": DRIVER, "pool": pool, "devices": devices, **place})
+
+
+def gpu_class(name="gpu", driver=DRIVER, **spec):
+    return manifest("DeviceClass", name, {"selectors": cel(f"device.driver == '{driver}'"), **spec})
+
+
+def gpus(node_name, count=1, driver=DRIVER, **fields):
+    """A slice of equal devices on one node."""
+    listed = [{"name": f"gpu-{n}", **fields} for n in range(count)]
+    made = resource_slice(node_name, listed, nodeName=node_name, driver=driver)
+    return made | {"metadata": {"name": f"{node_name}-{driver}"}}
+
+
+def partitions(node_name, size=2, **parts):
+    """The two slices of a card. Each part is what it takes of the card, or that and its compatibility group."""
+    listed = []
+    for name, part in parts.items():
+        amount, *groups = part if isinstance(part, tuple) else (part,)
+        use = {"counterSet": "card", "counters": {"mem": {"value": str(amount)}}}
+        listed.append(
+            {"name": name, "consumesCounters": [use | ({"compatibilityGroups": groups} if groups else {})]}
+        )
+    card = [{"name": "card", "counters": {"mem": {"value": str(size)}}}]
+    counters = resource_slice(node_name, [], 2, nodeName=node_name, sharedCounters=card)
+    return counters | {"metadata": {"name": f"{node_name}-card"}}, resource_slice(
+        node_name, listed, 2, nodeName=node_name
+    )
+
+
+def held(name, node_name, device, *, by=("pods", "user"), **metadata):
+    only = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node_name]}]}
+    results = [{"request": "gpu", "driver": DRIVER, "pool": node_name, "device": device}]
+    allocation = {"devices": {"results": results}, "nodeSelector": {"nodeSelectorTerms": [only]}}
+    consumer = {"resource": by[0], "name": by[1], "uid": by[1]}
+    consumer |= {"apiGroup": "scheduling.k8s.io"} if by[0] == "podgroups" else {}
+    status = {"allocation": allocation, "reservedFor": [consumer]}
+    return claim(name) | {"metadata": {"name": name, **metadata}, "status": status}
+
+
+def sized(node_name, labels=None, **allocatable):
+    return node(node_name, labels=labels) | {"status": {"allocatable": {"pods": "110", **allocatable}}}
+
+
+def asking(**resources):
+    """Fields for `pod`."""
+    return {"containers": [{"name": "main", "image": "none", "resources": resources}]}
+
+
+def pod_template(labels=None, **fields):
+    return {"metadata": {"labels": labels or {"app": "w"}}, "spec": pod(**fields)["spec"]}
+
+
+def deployment(replicas, kind="Deployment", name="w", **fields):
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": pod_template({"app": name}, **fields)}
+    return manifest(kind, name, spec | ({} if replicas is None else {"replicas": replicas}), "apps/v1")
+
+
+def constrained(made, attribute):
+    made["spec"]["devices"]["constraints"] = [{"matchAttribute": attribute}]
+    return made
+
+
+def with_request(made, name, **fields):
+    made["spec"]["devices"]["requests"].append({"name": name, "exactly": fields})
+    return made

@@ -18,6 +18,7 @@ from dra_reference.allocator.sieve import Fit
 from dra_reference.cel import compile_selector
 from dra_reference.cel.program import Program
 from dra_reference.kubectl import placing
+from dra_reference.kubectl.cli import COMMANDS
 
 from .objects import DRIVER, cel, claim, manifest, model, node, patch, pod, resource_slice, rule, template
 
@@ -32,7 +33,7 @@ def test_the_manual_shows_real_output(devices, command, shown):
 
 
 def test_the_manual_shows_every_command():
-    assert {command.split()[0] for command, _ in SESSIONS} == {"list", "describe", "explain"}
+    assert {command.split()[0] for command, _ in SESSIONS} == set(COMMANDS)
 
 
 class TestList:
@@ -241,7 +242,7 @@ class TestTimeLimit:
     def test_covers_selectors_and_ends_in_cannot_judge(self, devices, evaluations):
         run = devices("explain", *numbered(20, 8), by_id("slow", ".startsWith('19')"))
         headline, reason, *_ = run.out.splitlines()
-        assert (run.status, headline) == (1, "claim default/slow: cannot judge")
+        assert (run.status, headline) == (3, "claim default/slow: cannot judge")
         assert "timed out after 10 s" in reason
         assert len(evaluations) == 11
 

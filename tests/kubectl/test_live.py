@@ -7,15 +7,17 @@ import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
-from dra_api.kinds import CLAIM, NAMESPACE, NODE, POD, REFERENCE_RULE
+from dra_api.kinds import CLAIM, NAMESPACE, NODE, POD, REFERENCE_RULE, RULE, TEMPLATE
+from dra_api.manifests import schema
 from dra_conformance.host import binaries
 from dra_reference.kubectl import live
 
-from .objects import DRIVER, claim, manifest, model, patch, pod, resource_slice, rule, template
+from .objects import DRIVER, claim, manifest, model, patch, pod, pod_template, resource_slice, rule, template
 
 
 @pytest.fixture(scope="module")
@@ -175,3 +177,85 @@ def test_reads_in_pages_and_keeps_to_the_namespace_of_the_context(cluster, devic
 
     assert [each["name"] for each in run.json["claims"]] == ["c0", "c1", "c2", "c3", "c4"]
     cluster.client.resource(CLAIM, "paged").delete_collection()
+
+
+def test_taint_writes_a_rule_that_evicts_and_untaint_deletes_it(cluster, kubectl, devices):
+    add_node(cluster, "failing", "worn")
+    create(cluster, "b", claim("worn", selectors=model("worn")), pod("user", claims=["worn"]))
+    node_of(cluster, "b", "user")
+    rules, pods = cluster.client.resource(REFERENCE_RULE), cluster.client.resource(POD, "b")
+    flags = f"{DRIVER}/failing/gpu-0 --kubeconfig {cluster.description.kubeconfig}"
+
+    def ours():
+        return [
+            each["spec"]["taint"]["effect"] for each in rules.list() if each["spec"]["taint"]["key"] == "worn"
+        ]
+
+    assert "Evicts 1 pod" in devices(f"taint {flags} worn:NoExecute --dry-run").out
+    assert ours() == []
+    assert devices(f"taint {flags} worn:None").out.endswith(" created\n")
+    assert devices(f"taint {flags} worn:None").out.endswith(" unchanged\n")
+    assert devices(f"taint {flags} worn:NoExecute").out.endswith(" configured\n")
+    until(lambda: pods.get("user")["metadata"].get("deletionTimestamp"))
+    assert devices(f"untaint {flags} worn --dry-run").status == 0
+    assert ours() == ["NoExecute"]
+    assert devices(f"untaint {flags} worn").status == 0
+    assert ours() == []
+
+
+def test_at_a_terminal_it_asks_before_it_evicts(cluster, devices, monkeypatch):
+    add_node(cluster, "asked", "dear")
+    create(cluster, "b", claim("dear", selectors=model("dear")), pod("dear", claims=["dear"]))
+    node_of(cluster, "b", "dear")
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True, readline=lambda: "\n"))
+    run = devices(f"taint --pool asked dear:NoExecute --kubeconfig {cluster.description.kubeconfig}")
+    assert (run.status, run.err) == (1, "Evict these pods? [y/N] ")
+    assert "dear" not in str(cluster.client.resource(REFERENCE_RULE).list())
+
+
+def test_on_upstream_it_writes_the_native_kind(control_plane, devices):
+    flags = f"--pool native --kubeconfig {control_plane.description.kubeconfig}"
+    written = devices(f"taint {flags} k:NoSchedule --yes -o json").json
+    assert written["apiVersion"] == "resource.k8s.io/v1alpha3"
+    assert control_plane.client.resource(RULE).get(written["metadata"]["name"])["spec"]["deviceSelector"] == {
+        "pool": "native"
+    }
+    assert devices(f"untaint {flags} k:NoSchedule").status == 0
+
+
+def test_explains_a_job_of_the_cluster_and_completes_its_name(cluster, kubectl):
+    cluster.client.resource(NAMESPACE).create({"metadata": {"name": "jobs"}})
+    add_node(cluster, "batch", "batch", "batch")
+    spec = {"suspend": True, "parallelism": 3, "template": pod_template(templates="t", restartPolicy="Never")}
+    create(cluster, "jobs", template(selectors=model("batch")), manifest("Job", "train", spec, "batch/v1"))
+    (found,) = kubectl("devices explain job/train -n jobs", status=1)["workloads"]
+    assert (found["replicas"][0]["fit"], found["notes"]) == (2, ["it is suspended"])
+
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [binaries.kubectl("1.34"), "__complete", "devices", "explain", "-n", "jobs", "job/t"]
+    environment = os.environ | {"PATH": path, "KUBECONFIG": cluster.description.kubeconfig}
+    assert (
+        subprocess.run(command, env=environment, capture_output=True, text=True).stdout == "job/train\n:4\n"
+    )
+    cluster.client.resource(TEMPLATE, "jobs").delete("t")
+
+
+def test_a_field_that_only_the_cluster_knows_leaves_the_claim_unjudged(cluster, devices, monkeypatch):
+    """A cluster is made newer than the tool by having the tool forget a field."""
+    cluster.client.resource(NAMESPACE).create({"metadata": {"name": "newer"}})
+    add_node(cluster, "newer", "new")
+    tolerant = claim("tolerant", selectors=model("new"), tolerations=[{"key": "k", "operator": "Exists"}])
+    create(cluster, "newer", tolerant, claim("plain", selectors=model("new")))
+    fields = schema._fields
+    monkeypatch.setattr(
+        schema, "_fields", lambda *args: {k: v for k, v in fields(*args).items() if k != "tolerations"}
+    )
+    schema.twin.cache_clear()
+    run = devices(f"explain claims -n newer -o json --kubeconfig {cluster.description.kubeconfig}")
+    schema.twin.cache_clear()
+    assert {each["name"]: each["allocatable"] for each in run.json["claims"]} == {
+        "plain": True,
+        "tolerant": None,
+    }
+    assert run.status == 3
+    cluster.client.resource(CLAIM, "newer").delete_collection()

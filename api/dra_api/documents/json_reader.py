@@ -42,7 +42,7 @@ def parse_json(data: bytes) -> list[tuple[Any, list[Steps]]]:
 
 
 def parse_plain_json(data: bytes, levels: int) -> Any:
-    """Several times quicker, but None unless it is sure that no key is repeated and the depth is within `levels`."""
+    """Several times quicker, but None unless surely no key is repeated and the depth is within `levels`."""
     try:
         value = msgspec.json.decode(data)
         rewritten = msgspec.json.encode(value)

@@ -46,6 +46,11 @@ class Manifests:
     empty: list[str] = dataclasses.field(default_factory=list, compare=False)
     """The inputs that held no document."""
 
+    @property
+    def count(self) -> int:
+        """Of the objects that were read."""
+        return len(self._origins)
+
     def file(self, obj: object) -> str:
         return self._origins[id(obj)].source.name
 
@@ -54,7 +59,9 @@ class Manifests:
         return self._origins[id(obj)].place(steps)
 
 
-def read_manifests(paths: Iterable[str | Path], namespace: str = "default", *, tolerant: bool = False) -> Manifests:
+def read_manifests(
+    paths: Iterable[str | Path], namespace: str = "default", *, tolerant: bool = False
+) -> Manifests:
     """Reads files, folders with all below them, and `-` for standard input.
 
     `namespace` is for the objects that name none. Raises InputError, with file and line.
@@ -101,7 +108,9 @@ def read_manifests(paths: Iterable[str | Path], namespace: str = "default", *, t
         _origins={id(each.value): each.origin for each in ordered},
         workloads=[each.value for each in ordered if isinstance(each.value, Workload)],
         unread=sorted(unread, key=lambda each: (each.kind, each.metadata.key)),
-        unknown_fields=[UnknownField(each.kind, each.key, steps) for each in ordered for steps in each.unknown],
+        unknown_fields=[
+            UnknownField(each.kind, each.key, steps) for each in ordered for steps in each.unknown
+        ],
         empty=empty,
     )
 

@@ -44,7 +44,9 @@ def _prune(value: Any, info: Any, steps: Steps, found: list[Steps], stays: Calla
             case dict(), StructType():
                 return _prune_struct(value, member, steps, found, stays)
             case dict(), DictType(value_type=inner):
-                pairs = ((key, _prune(each, inner, (*steps, key), found, stays)) for key, each in value.items())
+                pairs = (
+                    (key, _prune(each, inner, (*steps, key), found, stays)) for key, each in value.items()
+                )
                 return {key: each for key, each in pairs if each is not _UNREADABLE}
             case list(), CollectionType(item_type=inner):
                 items = (_prune(each, inner, (*steps, n), found, stays) for n, each in enumerate(value))
@@ -95,5 +97,7 @@ def _is_mistake(struct: type[msgspec.Struct], key: str) -> bool:
 
 @functools.cache
 def _every_field() -> frozenset[str]:
-    structs = (each for each in vars(types).values() if isinstance(each, type) and issubclass(each, types.Value))
+    structs = (
+        each for each in vars(types).values() if isinstance(each, type) and issubclass(each, types.Value)
+    )
     return frozenset(name for struct in structs for name in struct.__struct_encode_fields__)

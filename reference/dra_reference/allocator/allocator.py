@@ -20,6 +20,7 @@ from dra_reference.allocator.outcomes import (
     Refusal,
     Refused,
 )
+from dra_reference.allocator.pools import Pool
 from dra_reference.allocator.problem import Supply, Want
 from dra_reference.allocator.results import Grant, allocation
 from dra_reference.nodes import NodeView
@@ -87,10 +88,20 @@ class Allocator:
         doubts = [each.doubt for each in viable if each.doubt]
         return doubts[0] if doubts else on_node.flaw or _diagnose(requests, supply, tick)
 
-    def funnels(self, nodes: Sequence[NodeView]) -> list[Funnel]:
-        """For each request and alternative alone, where the cluster's devices fall out, if time allows."""
+    @property
+    def options(self) -> list[Option]:
+        return [option for options in self._requests for option in options]
+
+    def funnels(
+        self, nodes: Sequence[NodeView], kinds: Sequence[Sequence[Pool]] | None = None
+    ) -> list[Funnel]:
+        """For each request and alternative alone, where the cluster's devices fall out, if time allows.
+
+        `kinds`, from `Twins`, saves looking at pools that are alike.
+        """
+        kinds = kinds or [[pool] for pool in self._inventory.pools()]
         try:
-            return [funnel(self._inventory, o, nodes, self._tick) for each in self._requests for o in each]
+            return [funnel(self._inventory, option, nodes, kinds, self._tick) for option in self.options]
         except Refused:
             return []
 

@@ -1,6 +1,6 @@
 """Shared counters (KEP-4815) and consumable capacity (KEP-5075): both are budgets that devices draw on."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,9 +11,13 @@ NANO = 10**9
 
 
 class Budget(NamedTuple):
-    owner: Hashable
-    """A counter set, or a shareable device."""
+    owner: tuple[str, str, str | int]
+    """A driver and a pool, and the name of a counter set or the index of a shareable device."""
     name: str
+
+    @property
+    def is_counter(self) -> bool:
+        return isinstance(self.owner[-1], str)
 
 
 Amounts = Mapping[Budget, int]

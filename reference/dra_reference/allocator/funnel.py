@@ -1,15 +1,17 @@
 """Counts where the cluster's devices fall out for one option, to tell a person why a claim is pending."""
 
+import heapq
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
-from dra_api.types import Taint
+from dra_api.types import Demand, Taint
 from dra_reference.allocator import sieve
 from dra_reference.allocator.countdown import Tick
 from dra_reference.allocator.inventory import Inventory
-from dra_reference.allocator.masks import Mask, members
+from dra_reference.allocator.masks import Mask, members, union
 from dra_reference.allocator.node_devices import NodeDevices
 from dra_reference.allocator.options import Option
 from dra_reference.allocator.outcomes import Refusal
@@ -17,6 +19,11 @@ from dra_reference.allocator.pools import Pool
 from dra_reference.allocator.sieve import Stage
 from dra_reference.nodes import NodeView
 from dra_reference.taints import blocking_taints
+
+_MOST_NAMED = 32
+_STAGES = tuple(Stage)
+DeviceKey = tuple[str, str, str]
+"""Driver, pool and name."""
 
 
 class Funnel(NamedTuple):
@@ -32,60 +39,114 @@ class Funnel(NamedTuple):
     """The node on which most are left."""
     taints: tuple[Taint, ...]
     """Those behind Stage.TAINT."""
-    busy: tuple[tuple[str, str, str], ...]
-    """Driver, pool and name of the devices at Stage.IN_USE."""
+    busy: tuple[DeviceKey, ...]
+    """The first 32 of the devices at Stage.IN_USE."""
     flaws: tuple[Refusal, ...]
     """Of the pools at Stage.POOL."""
     constraints: tuple[str, ...]
+    demand: Demand = Demand("")
+    starved: tuple[DeviceKey, ...] = ()
+    """The first 32 of the devices at Stage.COUNTERS."""
+    drivers: tuple[str, ...] = ()
+    """Those that have devices in the class."""
+    by_selector: tuple[int, ...] = ()
+    """How many fall at each of the request's selectors. The rest of Stage.SELECTOR lack capacity."""
+    lacking: tuple[tuple[str, int], ...] = ()
+    """Each constrained attribute, and how many devices fall because they do not have it."""
 
 
-def funnel(inventory: Inventory, option: Option, nodes: Sequence[NodeView], tick: Tick) -> Funnel:
-    fell = Counter(dict.fromkeys(Stage, 0))
-    taints: dict[Taint, None] = {}
-    busy: list[tuple[str, str, str]] = []
-    survivors: dict[Pool, Mask] = {}
-    for pool in inventory.pools():
+class _Passing(NamedTuple):
+    """The devices of a pool that are left after each stage."""
+
+    everything: Mask
+    usable: Mask
+    in_class: Mask
+    selected: Mask
+    tolerated: Mask
+    free: Mask
+    funded: Mask
+    comparable: Mask
+
+
+def funnel(
+    inventory: Inventory,
+    option: Option,
+    nodes: Sequence[NodeView],
+    kinds: Sequence[Sequence[Pool]],
+    tick: Tick,
+) -> Funnel:
+    """`kinds` has all pools, with those together that the option cannot tell apart."""
+
+    @cache
+    def passing(pool: Pool) -> _Passing:
         fit, usage = sieve.fit(pool, option, tick), inventory.usage(pool)
         free = fit.tolerated & ~sieve.in_use(fit, option, usage)
         funded = free & ~sieve.starved(option, usage)
-        survivors[pool] = funded & fit.comparable
-        steps = (pool.everything, pool.usable, fit.in_class, fit.selected, fit.tolerated, free, funded)
-        for stage, (before, after) in zip(Stage, pairwise((*steps, survivors[pool])), strict=False):
-            fell[stage] += (before & ~after).bit_count()
-        for index in members(fit.selected & ~fit.tolerated):
-            taints |= dict.fromkeys(blocking_taints(pool.devices[index].taints, option.demand.tolerations))
-        busy += [(*pool.id, pool.devices[index].name) for index in members(fit.tolerated & ~free)]
+        selection = pool.everything, pool.usable, fit.in_class, fit.selected, fit.tolerated
+        return _Passing(*selection, free, funded, funded & fit.comparable)
 
-    counts = {node.name: _count(NodeDevices(inventory, node), option, survivors, tick) for node in nodes}
+    totals, by_selector = [0] * len(_Passing._fields), [0] * len(option.demand.selectors)
+    lacking: Counter[str] = Counter()
+    taints: dict[Taint, None] = {}
+    for alike in kinds:
+        pool, weight = alike[0], len(alike)
+        left = passing(pool)
+        totals = [total + weight * devices.bit_count() for total, devices in zip(totals, left, strict=True)]
+        for index in members(left.selected & ~left.tolerated):
+            taints |= dict.fromkeys(blocking_taints(pool.devices[index].taints, option.demand.tolerations))
+        among = left.in_class & ~left.selected
+        for number, selector in enumerate(option.demand.selectors if among else ()):
+            matched, _ = pool.select(selector.cel.expression, among, tick)
+            by_selector[number] += weight * (among & ~matched).bit_count()
+            among = matched
+        for view in {rule.view for rule in option.rules} if left.funded != left.comparable else ():
+            having = union(pool.values(view, tick).groups.values())
+            lacking[view.attribute] += weight * (left.funded & ~having).bit_count()
+
+    counts = {node.name: _count(NodeDevices(inventory, node), option, passing, tick) for node in nodes}
     best = max(counts, key=counts.__getitem__, default="")
-    left, reachable = counts.get(best, (0, 0))
-    fell[Stage.CONSTRAINT] += reachable - left
-    fell[Stage.NODE] = sum(devices.bit_count() for devices in survivors.values()) - reachable
+    most, reachable = counts.get(best, (0, 0))
+    fell = {stage: before - after for stage, before, after in zip(_STAGES, totals, totals[1:], strict=False)}
+    fell[Stage.CONSTRAINT] += reachable - most
+    fell[Stage.NODE] = totals[-1] - reachable
     return Funnel(
         option.claim.metadata.key,
         option.name,
         option.demand.device_class_name,
         None if option.wants_all else option.demand.count,
-        dict(fell),
-        left,
+        fell,
+        most,
         best if reachable else "",
         tuple(taints),
-        tuple(busy),
-        tuple(pool.flaw for pool in survivors if pool.flaw),
+        _named(kinds, lambda pool: passing(pool).tolerated & ~passing(pool).free),
+        tuple(alike[0].flaw for alike in kinds if alike[0].flaw),
         tuple(
             f"{'distinct' if r.distinct else 'match'}Attribute {r.attribute}" for r in sorted(option.rules)
         ),
+        option.demand,
+        _named(kinds, lambda pool: passing(pool).free & ~passing(pool).funded),
+        tuple(sorted({alike[0].driver for alike in kinds if passing(alike[0]).in_class})),
+        tuple(by_selector),
+        tuple(sorted((+lacking).items())),
     )
 
 
-def _count(on_node: NodeDevices, option: Option, survivors: dict[Pool, Mask], tick: Tick) -> tuple[int, int]:
+def _named(kinds: Sequence[Sequence[Pool]], chosen: Callable[[Pool], Mask]) -> tuple[DeviceKey, ...]:
+    pools = heapq.merge(*(alike for alike in kinds if chosen(alike[0])), key=lambda pool: pool.id)
+    devices = ((*pool.id, pool.devices[index].name) for pool in pools for index in members(chosen(pool)))
+    return tuple(islice(devices, _MOST_NAMED))
+
+
+def _count(
+    on_node: NodeDevices, option: Option, passing: Callable[[Pool], _Passing], tick: Tick
+) -> tuple[int, int]:
     """How many devices the option's constraints let it have together, and how many the node reaches."""
     devices = sum(
-        (survivors[pool] & reachable & ~pool.barred_from(on_node.node)) << start
+        (passing(pool).comparable & reachable & ~pool.barred_from(on_node.node)) << start
         for pool, reachable, _, start in on_node.parts
     )
     together = devices.bit_count()
-    for rule in option.rules:
+    for rule in option.rules if devices else ():
         sizes = [(group & devices).bit_count() for group in on_node.groups([rule.view], tick)[rule.view]]
         together = min(together, sum(map(bool, sizes)) if rule.distinct else max(sizes, default=0))
     return together, devices.bit_count()

@@ -27,6 +27,7 @@ class _Compiled:
         self._compared: dict[str, list[tuple[int, Set[str]]]] = {}
         self.expression = expression
         self.reads = self._program.reads
+        self.literals = self._program.literals
 
     def _verdict(self, run: Callable[[str, Device], T], driver: str, group: Lookalikes) -> T:
         question = self._question(driver, group)
@@ -47,7 +48,7 @@ class _Compiled:
         """To `uuid == "a"`, all other strings are alike."""
         if (compared := self._compared.get(driver)) is None:
             names = (key.rpartition("/")[2] for key in spellings(self.reads.attributes, driver))
-            literals = self._program.literals
+            literals = self.literals
             compared = self._compared[driver] = [
                 (n, literals[k]) for n, k in enumerate(names) if k in literals
             ]

@@ -1,1 +1,1 @@
-"""`kubectl devices`: the tracker, the eviction deadlines and the allocator as a read-only command."""
+"""`kubectl devices`: the tracker, the eviction deadlines and the allocator as a command."""

@@ -1,15 +1,22 @@
 """Puts a verdict into words: why not, and what would help."""
 
 import difflib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
+from dra_api.types import ResourceClaim
 from dra_reference.allocator import Funnel, Reason, Refusal, Stage
-from dra_reference.kubectl.placing import Verdict
-from dra_reference.kubectl.state import State
+from dra_reference.gates import GATE_OF
+from dra_reference.kubectl.searching import Verdict
+from dra_reference.kubectl.state import DeviceKey, State
 from dra_reference.kubectl.text import counted, some
+from dra_reference.scheduler import Pod
+from dra_reference.scheduler.plugins.node_fit import NOT_SELECTED
 from dra_reference.taints import format_taint
 
 _MOST_REASONS = 5
+_AFTER_SELECTION = (Stage.TAINT, Stage.IN_USE, Stage.COUNTERS, Stage.CONSTRAINT)
+_DRIVER = re.compile(r"""device\.driver\s*==\s*["']([\w.-]+)["']""")
 _REMEDIES = {
     Reason.FEATURE_DISABLED: "turn the feature gate on, or do without the feature",
     Reason.SELECTOR_ERROR: "mend the selector; test for an attribute with has() before reading it",
@@ -36,19 +43,40 @@ def reasons(verdict: Verdict) -> Iterator[str]:
         yield f"other reasons on {counted(others, 'node')}"
 
 
-def remedies(state: State, verdict: Verdict) -> list[str]:
+def remedies(state: State, verdict: Verdict, pod: Pod | None) -> list[str]:
     """For what no single alternative is to blame for."""
     told = [Reason.CONSTRAINT] if any(each.fell[Stage.CONSTRAINT] for each in verdict.funnels) else []
     untold = (refusal for refusal in verdict.refusals if refusal.reason not in told)
     found = [remedy for refusal in untold if (remedy := _remedy(state, refusal))]
-    if any(verdict.objections.values()) and not state.objects.nodes:
+    for objection, nodes in verdict.barred.items():
+        if pod and objection == NOT_SELECTED.message:
+            found.append(_loosen_selector(state, pod, nodes))
+        elif any(nodes):
+            found.append(
+                f"lift what bars {some(nodes)}, where the devices are: {objection.removeprefix('node(s) ')}"
+            )
+    apart = {f"{f.claim or f.request} on {f.node}" for f in verdict.funnels}
+    if all(map(is_met, verdict.funnels)) and len({f.node for f in verdict.funnels}) > 1:
+        found.append(f"use several pods, as no one node serves all: {some(sorted(apart))}")
+    if NOT_SELECTED.message in verdict.objections and not state.objects.nodes:
         found.append(
             "add the Node objects to the input: without them, nodes have no labels but their hostname"
         )
     return list(dict.fromkeys(found))
 
 
+def _loosen_selector(state: State, pod: Pod, nodes: Sequence[str]) -> str:
+    labels = state.nodes[nodes[0]].metadata.labels
+    for key, value in pod.spec.node_selector.items():
+        if labels.get(key) != value:
+            has = f"has {key}={labels[key]}" if key in labels else "lacks that label"
+            return f"change the pod's nodeSelector {key}={value}: {nodes[0]} has the devices, but {has}"
+    return f"loosen the pod's required node affinity, which rules out the devices on {some(nodes)}"
+
+
 def _remedy(state: State, refusal: Refusal) -> str | None:
+    if "compatibility group" in refusal.message:
+        return "ask for partitions of one compatibility group, or of different hardware"
     if refusal.reason is not Reason.MISSING_CLASS:
         return _REMEDIES.get(refusal.reason)
     known = list(state.inventory.classes)
@@ -58,14 +86,29 @@ def _remedy(state: State, refusal: Refusal) -> str | None:
     return f"create the DeviceClass, or name one that exists, such as {some(closest)}"
 
 
-def helps(state: State, funnel: Funnel) -> Iterator[str]:
-    """What would give one alternative more devices, beginning with the stage nearest to success."""
+def is_met(funnel: Funnel) -> bool:
+    spoilt = not funnel.need and any(funnel.fell[stage] for stage in _AFTER_SELECTION)
+    return funnel.left >= (funnel.need or 1) and not spoilt
+
+
+def too_few_exist(funnel: Funnel) -> bool:
+    """Even if all were free, tolerated and on one node."""
+    return funnel.left + sum(funnel.fell[stage] for stage in (*_AFTER_SELECTION, Stage.NODE)) < (
+        funnel.need or 1
+    )
+
+
+def helps(state: State, funnel: Funnel, *, split: bool, rehearsed: bool) -> Iterator[str]:
+    """What would give one alternative more devices, beginning with the stage nearest to success.
+
+    `split`: no node that is barred to the pod has the devices. `rehearsed`: earlier replicas hold some.
+    """
     fell, need = funnel.fell, funnel.need
-    if funnel.left >= (need or 1) and (need or not any(fell[stage] for stage in _AFTER_SELECTION)):
+    if is_met(funnel):
         return
     if need and funnel.left:
         yield f"ask for {funnel.left} instead of {need}"
-    if fell[Stage.NODE] and (need or not funnel.left):
+    if split and fell[Stage.NODE] and (need or not funnel.left):
         devices = counted(fell[Stage.NODE], "suitable device")
         if funnel.node:
             yield f"split the request over several pods: {funnel.node} cannot reach {devices}"
@@ -75,30 +118,70 @@ def helps(state: State, funnel: Funnel) -> Iterator[str]:
             yield f"add the Node objects to the input: no usable node is known to reach the {devices}"
     if fell[Stage.CONSTRAINT]:
         yield f"relax {' or '.join(funnel.constraints)}"
-    if fell[Stage.COUNTERS]:
-        yield f"free other partitions: the counters of {counted(fell[Stage.COUNTERS], 'device')} are used up"
-    if fell[Stage.IN_USE]:
-        holders = (holder for device in funnel.busy for holder in state.holders.get(device, ()))
-        claims = (holder.claim.metadata.key for holder in holders if not holder.result.admin_access)
-        yield f"free a device held by {some(claims)}"
+    if rehearsed and (fell[Stage.IN_USE] or fell[Stage.COUNTERS]):
+        yield "run fewer replicas, or add devices"
+    if fell[Stage.COUNTERS] and (held := _held_by(state, rivals(state, funnel), every=True)):
+        devices = counted(fell[Stage.COUNTERS], "device")
+        yield f"free other partitions: the counters of {devices} are used by {held}"
+    if held := _held_by(state, funnel.busy, every=len(funnel.busy) == fell[Stage.IN_USE]):
+        yield f"free a device held by {held}"
+    shareable = (d.allow_multiple_allocations for key in funnel.busy if (d := state.inventory.device(*key)))
+    if not state.features.consumable_capacity and any(shareable):
+        yield f"turn on {GATE_OF['consumable_capacity']}, so that devices can be shared"
     for taint in dict.fromkeys(map(format_taint, funnel.taints)):
         rules = [r.metadata.name for r in state.objects.rules if format_taint(r.spec.taint) == taint]
         yield f"tolerate {taint}" + (f", or delete rule {some(rules)}" if rules else "")
-    if funnel.left + sum(fell[stage] for stage in (*_AFTER_SELECTION, Stage.NODE)) < (need or 1):
-        yield from _too_few_exist(funnel)
+    if too_few_exist(funnel):
+        yield from _find_more(state, funnel)
 
 
-_AFTER_SELECTION = (Stage.TAINT, Stage.IN_USE, Stage.COUNTERS, Stage.CONSTRAINT)
+def holders(state: State, devices: Iterable[DeviceKey]) -> list[ResourceClaim]:
+    found = (holder for device in devices for holder in state.holders.get(device, ()))
+    return [holder.claim for holder in found if not holder.result.admin_access]
 
 
-def _too_few_exist(funnel: Funnel) -> Iterator[str]:
+def rivals(state: State, funnel: Funnel) -> list[DeviceKey]:
+    """The held partitions that draw on the counters of those that an alternative cannot have."""
+    return [(*key[:2], name) for key in funnel.starved for name in state.blockers(key)]
+
+
+def drivers_of(state: State, funnel: Funnel) -> list[str]:
+    """Those that the class asks for by name."""
+    selectors = state.inventory.classes[funnel.device_class].spec.selectors
+    return sorted({name for each in selectors for name in _DRIVER.findall(each.cel.expression)})
+
+
+def _held_by(state: State, devices: Iterable[DeviceKey], *, every: bool) -> str:
+    """Unless `every` device is given, the holders cannot be counted."""
+    claims = list(dict.fromkeys(claim.metadata.key for claim in holders(state, devices)))
+    return some(claims) if every or not claims else f"{some(claims[:3])} and others"
+
+
+def _find_more(state: State, funnel: Funnel) -> Iterator[str]:
     fell = funnel.fell
+    add = "" if state.live else ", or add its ResourceSlices to the input"
+    absent = [driver for driver in drivers_of(state, funnel) if driver not in state.drivers]
     if fell[Stage.SELECTOR]:
         yield f"loosen its selectors or capacity, which rule out {counted(fell[Stage.SELECTOR], 'device')}"
+    elif absent and not funnel.drivers:
+        yield f"check that driver {some(absent)} is installed and running{add}"
+    elif not funnel.left and not any(fell.values()):
+        yield f"install the driver{add}: there are no devices at all"
     elif fell[Stage.CLASS]:
         yield f"use another class: {funnel.device_class} leaves out {counted(fell[Stage.CLASS], 'device')}"
-    if fell[Stage.POOL]:
-        flaws = some(flaw.message for flaw in funnel.flaws)
-        yield f"mend the pools: {flaws}" if flaws else "turn on the feature gates that some devices need"
-    if not funnel.left and not any(fell.values()):
-        yield "install the driver, or add its ResourceSlices to the input: there are no devices at all"
+    if funnel.flaws:
+        yield f"mend the pools: {some(flaw.message for flaw in funnel.flaws)}"
+    if fell[Stage.POOL] and (gates := _gates_missed(state)):
+        yield f"turn on {' and '.join(gates)}, which some devices need"
+
+
+def _gates_missed(state: State) -> list[str]:
+    pools = state.inventory.pools()
+    needed = {
+        "partitionable_devices": (
+            p.counter_costs or any(s.per_device_node_selection for s in p.slices) for p in pools
+        ),
+        "binding_conditions": (pool.binds_late for pool in pools),
+        "compatibility_groups": (pool.schemes for pool in pools),
+    }
+    return [GATE_OF[name] for name, uses in needed.items() if not getattr(state.features, name) and any(uses)]

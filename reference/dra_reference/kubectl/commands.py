@@ -1,42 +1,30 @@
-"""The three commands. Each imports what it alone needs, to keep the start quick."""
+"""The commands. Each imports what it alone needs, to keep the start quick."""
 
 import gc
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from dra_api.errors import InputError
-from dra_api.manifests import Manifests, read_manifests
-from dra_api.types import DeviceClass, DeviceTaintRule, ResourceClaim, ResourceSlicePatch, Selector
-from dra_reference.cel import CompileError, compile_selector
-from dra_reference.gates import parse_gates
 from dra_reference.kubectl import listing
-from dra_reference.kubectl.objects import Objects, from_files, identity, overlay
-from dra_reference.kubectl.state import State
+from dra_reference.kubectl.loading import Input, Warn, load
+from dra_reference.kubectl.objects import identity
 from dra_reference.kubectl.targets import pick
-from dra_reference.kubectl.text import counted
-from dra_reference.tracker.filters import filter_of
+from dra_reference.kubectl.text import emit, paragraphs
 
-Warn = Callable[[str], None]
-_ALWAYS_READ = ("slices", "classes", "claims", "rules", "patches")
+TO_EXPLAIN = ("templates", "pods", "nodes", "namespaces", "unread", "workloads")
 
 
 class Answer(NamedTuple):
-    data: object
+    data: Any
     text: Callable[[], list[str]]
     status: int = 0
 
 
-class _Input(NamedTuple):
-    state: State
-    files: Objects
-    namespace: str | None
-    """Of the claims, templates and pods to explain. None for all."""
-
-
 def run_list(options: Namespace, warn: Warn) -> Answer:
-    state = _load(options, (), warn).state
+    state = load(options, (), warn).state
     for warning in state.warnings():
         warn(warning)
     devices = [
@@ -50,17 +38,16 @@ def run_list(options: Namespace, warn: Warn) -> Answer:
 def run_describe(options: Namespace, warn: Warn) -> Answer:
     from dra_reference.kubectl import describing
 
-    state, files, _ = _load(options, ("pods",), warn)
+    state, files, *_ = load(options, ("pods",), warn)
     proposed = {(type(each), identity(each)) for each in (*files.rules, *files.patches)}
     targets = pick(
         options.names,
         {"rule": state.objects.rules, "patch": state.objects.patches},
         by_default=lambda each: not proposed or (type(each), identity(each)) in proposed,
     )
-    now = datetime.now(UTC).replace(microsecond=0)
-    rules = [describing.describe_rule(state, obj, now) for kind, obj in targets if kind == "rule"]
+    rules = [describing.describe_rule(state, obj, _now()) for kind, obj in targets if kind == "rule"]
     patches = [describing.describe_patch(state, obj) for kind, obj in targets if kind == "patch"]
-    if options.output == "json":
+    if options.output != "text":
         reports: list[describing.RuleReport | describing.PatchReport] = [*rules, *patches]
         for report in reports:
             for warning in report.warnings:
@@ -69,98 +56,125 @@ def run_describe(options: Namespace, warn: Warn) -> Answer:
     def text() -> list[str]:
         blocks = [describing.render_rule(state, each) for each in rules]
         blocks += [describing.render_patch(state, each) for each in patches]
-        return _paragraphs(blocks) or ["No DeviceTaintRules or ResourceSlicePatches found."]
+        return paragraphs(blocks) or ["No DeviceTaintRules or ResourceSlicePatches found."]
 
     return Answer({"rules": rules, "patches": patches}, text)
 
 
 def run_explain(options: Namespace, warn: Warn) -> Answer:
-    from dra_reference.kubectl import explaining
+    from dra_reference.kubectl import explaining, explanation
 
-    state, files, namespace = _load(options, ("templates", "pods", "nodes"), warn)
-    for warning in state.warnings():
+    given = load(options, TO_EXPLAIN, warn)
+    for warning in given.state.warnings():
         warn(warning)
+    where = f" in namespace {given.namespace}" if given.namespace else ""
+    explainer = explaining.Explainer(given.state)
+    targets = pick(options.names, explainable(options, given), explainer.is_open, where, given.kinds)
+    gc.freeze()  # Searches leave cycles behind, so collect again, but pass over the dump.
+    gc.enable()
+    found = list(map(explainer.explain, targets))
+    data: dict[str, list[explanation.Explanation]] = {"claims": [], "pods": []}
+    for each in found:
+        section = {"claim": "claims", "template": "claims", "pod": "pods"}.get(each.kind, "workloads")
+        data.setdefault(section, []).append(each)
+    return Answer(
+        data,
+        lambda: (
+            paragraphs(map(explanation.render, found))
+            or [f"No unallocated claims, templates or pending pods found{where}."]
+        ),
+        _status(each.allocatable for each in found),
+    )
+
+
+def explainable(options: Namespace, given: Input) -> dict[str, list[Any]]:
+    """By kind."""
+    from dra_reference.kubectl.explaining import uses_claims
 
     def in_scope(everywhere: Sequence[Any], in_files: Sequence[Any]) -> list[Any]:
         """As with `kubectl apply`, a file may name other namespaces than that of the context."""
         proposed = set() if options.namespace else {each.metadata.key for each in in_files}
+        namespace = given.namespace
         return [
             e for e in everywhere if namespace in (None, e.metadata.namespace) or e.metadata.key in proposed
         ]
 
-    objects = state.objects
-    candidates = {
+    objects, files = given.state.objects, given.files
+    found = {
         "claim": in_scope(objects.claims, files.claims),
         "template": in_scope(objects.templates, files.templates),
         "pod": in_scope(objects.pods, files.pods),
-    }
-    where = f" in namespace {namespace}" if namespace else ""
-    explainer = explaining.Explainer(state)
-    gc.freeze()  # Searches leave cycles behind, so collect again, but pass over the dump.
-    gc.enable()
-    found = [
-        explainer.explain(target) for target in pick(options.names, candidates, explaining.is_open, where)
-    ]
+    } | {kind: [] for kind in given.kinds.values()}
+    others = in_scope(objects.workloads, files.workloads)
+    for each in others + in_scope(list(filter(uses_claims, objects.unread)), files.unread):
+        found.setdefault(each.kind.lower(), []).append(each)
+    return found
+
+
+def run_taint(options: Namespace, warn: Warn) -> Answer:
+    from dra_reference.kubectl import describing, tainting
+
+    wish = tainting.read_wish(options)
+    given = _load_to_write(options, warn)
+    change = tainting.plan_taint(wish, given, _now())
+    report = describing.describe_rule(change.state, change.rule, _now())
+    if not report.devices and not options.yes:
+        raise InputError(tainting.nothing_matches(wish, given.state))
+    emit(describing.render_rule(change.state, report), sys.stdout if options.output == "text" else sys.stderr)
+    if not options.dry_run:
+        if report.evictions and not report.hypothetical and not options.yes and not _agrees():
+            return Answer(None, lambda: ["Nothing was written."], status=1)
+        tainting.write(change, given)
+    done = f"rule/{report.name} {change.verb}{' (dry run)' if options.dry_run else ''}"
+    return Answer(change.manifest, lambda: [done])
+
+
+def run_untaint(options: Namespace, warn: Warn) -> Answer:
+    from dra_reference.kubectl import describing, tainting
+
+    given = _load_to_write(options, warn)
+    rules = tainting.rules_to_remove(options, given.state)
+    blocks = [tainting.render_removal(describing.describe_rule(given.state, rule, _now())) for rule in rules]
+    emit(paragraphs(blocks), sys.stdout if options.output == "text" else sys.stderr)
+    for rule in () if options.dry_run else rules:
+        tainting.delete(rule, given)
+    done = [f"rule/{rule.metadata.name} deleted{' (dry run)' if options.dry_run else ''}" for rule in rules]
     return Answer(
-        {"claims": [e for e in found if e.kind != "pod"], "pods": [e for e in found if e.kind == "pod"]},
-        lambda: (
-            _paragraphs(map(explaining.render, found))
-            or [f"No unallocated claims, templates or pending pods found{where}."]
-        ),
-        status=0 if all(each.allocatable for each in found) else 1,
+        {"apiVersion": "v1", "kind": "List", "items": list(map(tainting.manifest, rules))}, lambda: done
     )
 
 
-def _load(options: Namespace, also_read: Sequence[str], warn: Warn) -> _Input:
-    feature_gates = parse_gates(options.feature_gates)
-    cluster = None
-    if options.live or not options.filename:
-        from dra_reference.kubectl.live import Cluster
+def run_lint(options: Namespace, warn: Warn) -> Answer:
+    from dra_reference.kubectl import linting
 
-        cluster = Cluster(options.kubeconfig, options.context)
-    elif options.kubeconfig or options.context:
-        warn("files alone are read, and no cluster; add --live to lay them over the cluster")
-
-    namespace = options.namespace or (cluster.namespace if cluster else None)
-    manifests = read_manifests(options.filename, namespace or "default")
-    if manifests.skipped:
-        skipped = counted(manifests.skipped.total(), "object")
-        warn(f"skipped {skipped} of other kinds: {', '.join(sorted(manifests.skipped))}")
-    _check_selectors(manifests, of_claims=options.command == "explain")
-
-    files = from_files(manifests)
-    if options.filename and files == Objects() and not (manifests.skipped or manifests.namespaces):
-        raise InputError(f"no objects in {', '.join(options.filename)}; check whatever wrote the input")
-    objects = overlay(cluster.read((*_ALWAYS_READ, *also_read), warn), files) if cluster else files
-    state = State(objects, feature_gates, live=cluster is not None)
-    return _Input(state, files, None if options.all_namespaces else namespace)
+    if not options.filename or options.names:
+        raise InputError("lint reads files; name each with -f, as in: kubectl devices lint -f chart/")
+    given = load(options, (), warn)
+    problems = linting.lint(given.state, given.manifests)
+    verdicts = ({"error": False, "unknown": None, "warning": True}[each.level] for each in problems)
+    return Answer(
+        {"problems": problems}, lambda: linting.render(problems, given.manifests), _status(verdicts)
+    )
 
 
-def _check_selectors(files: Manifests, *, of_claims: bool) -> None:
-    """An expression that does not compile is a mistake in the file, as it would be to the API server."""
-    pending = [claim for claim in files.claims if not claim.status.allocation]
-    users: list[Any] = [
-        *files.rules,
-        *files.patches,
-        *([*files.classes, *pending, *files.templates] if of_claims else ()),
-    ]
-    for obj in users:
-        for selector in _selectors(obj):
-            try:
-                compile_selector(selector.cel.expression)
-            except CompileError as error:
-                raise InputError(f"{files.place(obj)}: {obj.metadata.name}: {error}") from None
+def _load_to_write(options: Namespace, warn: Warn) -> Input:
+    if options.filename and not options.dry_run:
+        raise InputError(f"{options.command} changes a cluster and no file; with -f, add --dry-run")
+    return load(options, ("pods",), warn)
 
 
-def _selectors(obj: Any) -> Iterable[Selector]:
-    if isinstance(obj, DeviceClass):
-        return obj.spec.selectors
-    if isinstance(obj, DeviceTaintRule | ResourceSlicePatch):
-        return criteria.selectors if (criteria := filter_of(obj)) else ()
-    requests = (obj.spec if isinstance(obj, ResourceClaim) else obj.spec.spec).devices.requests
-    demands = (demand for each in requests for demand in (each.exactly, *each.first_available) if demand)
-    return (selector for demand in demands for selector in demand.selectors)
+def _agrees() -> bool:
+    """A script is not asked, as with `kubectl taint`."""
+    if not sys.stdin.isatty():
+        return True
+    print("Evict these pods? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _paragraphs(blocks: Iterable[list[str]]) -> list[str]:
-    return [line for block in blocks for line in ("", *block)][1:]
+def _status(verdicts: Iterable[bool | None]) -> int:
+    seen = set(verdicts)
+    return 1 if False in seen else 3 if None in seen else 0
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)

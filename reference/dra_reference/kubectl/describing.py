@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from dra_api.types import DeviceFilter, DeviceTaintRule, Metadata, ResourceSlicePatch, Taint
 from dra_reference.eviction import Eviction, Pod, preview_rule
-from dra_reference.eviction.deadlines import PodSpec, PodStatus
+from dra_reference.eviction.deadlines import PodClaim, PodSpec, PodStatus, SchedulingGroup
 from dra_reference.kubectl.changes import DeviceChange, changes
-from dra_reference.kubectl.state import State
-from dra_reference.kubectl.text import counted, duration, table
+from dra_reference.kubectl.doubts import doubts_about
+from dra_reference.kubectl.state import DeviceKey, State
+from dra_reference.kubectl.text import counted, duration, some, table
 from dra_reference.taints import NO_EXECUTE, NO_SCHEDULE, format_taint
 from dra_reference.tracker.filters import Override, filter_of
 
@@ -71,6 +72,17 @@ def describe_rule(state: State, rule: DeviceTaintRule, now: datetime) -> RuleRep
             "without a deviceSelector this rule should select nothing, "
             "but Kubernetes 1.33 to 1.37.0 applies it to EVERY device"
         )
+    warnings += _missed_partitions(state, {(each.driver, each.pool, each.device) for each in devices})
+    groups = (
+        c
+        for d in devices
+        for h in state.holders.get((d.driver, d.pool, d.device), ())
+        for c in h.claim.status.reserved_for
+    )
+    if not (state.live or objects.pods) and (
+        names := some(c.name for c in groups if c.resource == "podgroups")
+    ):
+        warnings.append(f"the input holds no pods, so those of PodGroup {names} are not shown")
     if evictions and not (state.live or objects.pods):
         warnings.append(
             "the input holds no pods, so every consumer that a claim lists is taken to be running"
@@ -149,6 +161,7 @@ def _warnings(state: State, override: Override, selects_everything: bool) -> Ite
         yield "this selects EVERY DEVICE in the cluster"
     if not (state.rules_apply if isinstance(override, DeviceTaintRule) else state.patches_apply):
         yield "its feature gate is off, so it has no effect"
+    yield from (f"this may be wrong: {doubt}" for doubt in doubts_about(state, override))
     criteria = filter_of(override)
     class_name = criteria.device_class_name if criteria else None
     if class_name is not None and class_name not in state.inventory.classes:
@@ -156,6 +169,17 @@ def _warnings(state: State, override: Override, selects_everything: bool) -> Ite
     if faults := [fault for each in state.slices for fault in each.faults if fault.override is override]:
         skipped = counted(len(faults), "device")
         yield f"its filter fails on {skipped}, which it skips; on {faults[0].device}: {faults[0].error}"
+
+
+def _missed_partitions(state: State, matched: set[DeviceKey]) -> Iterator[str]:
+    missed = sorted({(*key[:2], name) for key in matched for name in state.partitions_beside(key)} - matched)
+    if missed:
+        holders = some(claim for key in missed for claim in _held_by(state, key))
+        yield (
+            f"it misses {counted(len(missed), 'partition')} of the same hardware: "
+            + some((f"{pool}/{name}" for _, pool, name in missed), 8)
+            + (f"; in use by {holders}" if holders else "")
+        )
 
 
 def _held_by(state: State, device: tuple[str, str, str]) -> list[str]:
@@ -184,5 +208,11 @@ def _pods(state: State) -> list[Pod]:
         metadata = each.metadata
         if not metadata.uid and metadata.key in consumers:
             metadata = replace(metadata, uid=consumers[metadata.key].uid)
-        pods.append(Pod(metadata, PodSpec(each.pod.spec.node_name), PodStatus(each.phase)))
+        spec, status = each.pod.spec, each.pod.status
+        group = SchedulingGroup(spec.scheduling_group.pod_group_name) if spec.scheduling_group else None
+        named, made = (
+            tuple(PodClaim(entry.resource_claim_name) for entry in entries)
+            for entries in (spec.resource_claims, status.resource_claim_statuses)
+        )
+        pods.append(Pod(metadata, PodSpec(spec.node_name, group, named), PodStatus(each.phase, made)))
     return pods

@@ -1,138 +1,156 @@
-"""`explain`: what a claim, template or pod would get if it came next, or why it would get nothing."""
+"""`explain`: what a claim, template, pod or workload would get if it came next, or why nothing."""
 
 from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
-from dra_api.types import Allocation, ClaimStatus, Metadata, ResourceClaim
-from dra_reference.allocator import Stage
-from dra_reference.kubectl import advice
-from dra_reference.kubectl.objects import Workload
-from dra_reference.kubectl.placing import Placer, Verdict
+from dra_api.manifests.workloads import Unread, Workload
+from dra_api.types import ResourceClaim
+from dra_reference.kubectl import advice, replicas
+from dra_reference.kubectl.causes import Causes
+from dra_reference.kubectl.doubts import Doubts
+from dra_reference.kubectl.explanation import Alternative, Explanation, Replicas, results
+from dra_reference.kubectl.needs import Needs, Reader, asks_for_devices
+from dra_reference.kubectl.objects import KnownPod
+from dra_reference.kubectl.placing import Placer
+from dra_reference.kubectl.searching import Verdict
 from dra_reference.kubectl.state import State
 from dra_reference.kubectl.targets import Target
-from dra_reference.kubectl.text import table
-from dra_reference.scheduler import Pod
+from dra_reference.kubectl.text import some
+from dra_reference.scheduler.plugins.admission import unimplemented
+
+_MOST_DOUBTS = 5
+_CLAIM_FIELDS = ("resourceClaims", "resourceClaimName", "resourceClaimTemplateName")
 
 
-class Result(msgspec.Struct, rename="camel", omit_defaults=True):
-    request: str
-    driver: str
-    pool: str
-    device: str
-    claim: str = ""
-    """For a pod, the name of the entry in `resourceClaims`."""
-    consumed_capacity: dict[str, str] | None = None
-
-
-class Alternative(msgspec.Struct, rename="camel", omit_defaults=True):
-    request: str
-    needs: int | str
-    fell: dict[Stage, int]
-    left: int
-    best_node: str | None
-    would_help: list[str]
-    claim: str = ""
-
-    @property
-    def label(self) -> str:
-        return f"{self.claim}: {self.request}" if self.claim else self.request
-
-
-class Explanation(msgspec.Struct, rename="camel"):
-    kind: str = ""
-    namespace: str = ""
-    name: str = ""
-    allocatable: bool | None = False
-    """None: it cannot be judged."""
-    settled: bool = False
-    """The claim is allocated, or the pod bound, already."""
-    node: str | None = None
-    results: list[Result] = msgspec.field(default_factory=list)
-    reasons: list[str] = msgspec.field(default_factory=list)
-    alternatives: list[Alternative] = msgspec.field(default_factory=list)
-    """Given unless every request has its first choice."""
-    would_help: list[str] = msgspec.field(default_factory=list)
-
-
-def is_open(obj: object) -> bool:
-    """Whether there is anything to explain."""
-    if isinstance(obj, Workload):
-        waits = not (obj.pod.spec.node_name or obj.finished or obj.metadata.deletion_timestamp)
-        return waits and bool(obj.pod.spec.resource_claims)
-    return not (isinstance(obj, ResourceClaim) and (obj.status.allocation or obj.metadata.deletion_timestamp))
+def uses_claims(unread: Unread) -> bool:
+    return not unread.words.isdisjoint(_CLAIM_FIELDS)
 
 
 class Explainer:
     def __init__(self, state: State) -> None:
         self._state = state
         self._placer = Placer(state)
-        self._claims = {claim.metadata.key: claim for claim in state.objects.claims}
-        self._templates = {template.metadata.key: template for template in state.objects.templates}
-        self._answers: dict[bytes, Explanation] = {}
+        self._doubts = Doubts(state)
+        self._reader = Reader(state, self._doubts)
+        self._causes = Causes(state)
+        self._answers: dict[bytes, tuple[Explanation, list[str]]] = {}
+
+    def is_open(self, obj: object) -> bool:
+        """Whether there is anything to explain."""
+        match obj:
+            case KnownPod(pod, phase):
+                if phase not in ("", "Pending") or pod.metadata.deletion_timestamp:
+                    return False
+                is_free = not pod.spec.node_name
+                return asks_for_devices(pod.spec) and (is_free or bool(self._reader.of_pod(pod).obstacles))
+            case Workload(metadata=metadata):
+                if obj.finished or metadata.deletion_timestamp or self._has_listed_owner(obj):
+                    return False
+                return any(role.running < role.wanted for role in replicas.roles(self._state, obj))
+            case ResourceClaim():
+                return not (obj.status.allocation or obj.metadata.deletion_timestamp)
+        return True
 
     def explain(self, target: Target) -> Explanation:
-        kind, obj = target
-        if kind == "pod":
-            found = self._explain_pod(obj)
-        elif kind == "template":
-            found = self._judge([ResourceClaim(Metadata(), obj.spec.spec)])
-        elif obj.status.allocation:
-            found = Explanation(
-                allocatable=True, settled=True, results=list(_results("", obj.status.allocation))
-            )
-        elif obj.metadata.deletion_timestamp:
-            found = Explanation(reasons=["it is being deleted"])
-        else:
-            found = self._judge([ResourceClaim(Metadata(), obj.spec)])
-        return replace(found, kind=kind, namespace=obj.metadata.namespace, name=obj.metadata.name)
+        match obj := target.obj:
+            case KnownPod():
+                found = self._of_pod(obj)
+            case Workload():
+                found = self._of_workload(obj)
+            case Unread():
+                why = f"it uses claims, but {obj.kind} holds no pod template; explain the pod that it makes"
+                found = Explanation(allocatable=None, reasons=[why])
+            case ResourceClaim() if allocation := obj.status.allocation:
+                found = Explanation(allocatable=True, settled=True, results=list(results("", allocation)))
+            case _:
+                found = self._judge(self._reader.of_claim(obj))
+        return replace(found, kind=target.kind, namespace=obj.metadata.namespace, name=obj.metadata.name)
 
-    def _explain_pod(self, workload: Workload) -> Explanation:
-        """Each claim is renamed after the pod's entry, so the pods of one Deployment ask one question."""
-        pod, namespace = workload.pod, workload.metadata.namespace
-        generated = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
-        claims: dict[str, ResourceClaim] = {}
-        missing = []
-        for entry in pod.spec.resource_claims:
-            name = entry.resource_claim_name or generated.get(entry.name)
-            template = workload.templates.get(entry.name)
-            if claim := self._claims.get(f"{namespace}/{name}") if name else None:
-                status = ClaimStatus(claim.status.allocation)
-                claims.setdefault(
-                    claim.metadata.name, ResourceClaim(Metadata(entry.name), claim.spec, status)
-                )
-                missing += [f"claim {name} is being deleted"] if claim.metadata.deletion_timestamp else []
-            elif source := self._templates.get(f"{namespace}/{template}") if template else None:
-                claims[f"/{entry.name}"] = ResourceClaim(Metadata(entry.name), source.spec.spec)
-            else:
-                what = f"claim {name}" if name else f"template {template}"
-                missing.append(f"{what} does not exist in namespace {namespace}")
+    def _has_listed_owner(self, workload: Workload) -> bool:
+        """The ReplicaSet of a Deployment would only repeat its answer."""
+        owners = {(each.kind, each.name) for each in workload.metadata.owner_references}
+        return any((each.kind, each.metadata.name) in owners for each in self._state.objects.workloads)
 
-        if pod.spec.node_name:
-            held = [(c.metadata.name, c.status.allocation) for c in claims.values() if c.status.allocation]
-            if not missing and len(held) == len(claims):
-                results = [result for each in held for result in _results(*each)]
-                return Explanation(allocatable=True, settled=True, node=pod.spec.node_name, results=results)
-            missing.append(
-                "it sets nodeName, so no scheduler allocates its claims; use a nodeSelector instead"
-            )
-        if missing:
-            return Explanation(reasons=missing)
-        anonymous = Pod(
-            Metadata(namespace=namespace, labels=pod.metadata.labels), replace(pod.spec, resource_claims=())
-        )
-        return self._judge(list(claims.values()), anonymous)
+    def _of_pod(self, known: KnownPod) -> Explanation:
+        needs = self._reader.of_pod(known.pod)
+        if not (node := known.pod.spec.node_name):
+            return self._judge(needs)
+        if known.phase in ("", "Pending") and (objection := _objection(needs)):
+            return replace(objection, node=node)
+        held = [(claim.metadata.name, claim.status.allocation) for claim in needs.claims]
+        granted = [result for name, allocation in held if allocation for result in results(name, allocation)]
+        return Explanation(allocatable=True, settled=True, node=node, results=granted)
 
-    def _judge(self, claims: Sequence[ResourceClaim], pod: Pod | None = None) -> Explanation:
-        question = msgspec.json.encode((claims, pod))
+    def _judge(self, needs: Needs) -> Explanation:
+        if objection := _objection(needs):
+            return objection
+        question = msgspec.json.encode((needs.claims, needs.pod))
         if question not in self._answers:
-            self._answers[question] = self._in_words(claims, self._placer.place(claims, pod))
-            for pool in self._state.inventory.pools():
-                pool.forget()  # Or memory would grow with pools times questions.
-        return self._answers[question]
+            verdict = self._placer.place(needs.claims, needs.pod)
+            self._answers[question] = self._in_words(verdict, needs), list(self._doubts_of(verdict, needs))
+            self._forget()
+        found, doubts = self._answers[question]
+        return _unless(
+            doubts + (needs.caveats if found.allocatable else []), replace(found, notes=needs.notes)
+        )
 
-    def _in_words(self, claims: Sequence[ResourceClaim], verdict: Verdict) -> Explanation:
+    def _of_workload(self, workload: Workload) -> Explanation:
+        counts, answers, notes = [], [], ["it is suspended"] if workload.suspended else []
+        with replicas.Rehearsal(self._state, self._placer) as rehearsal:
+            for role in replicas.roles(self._state, workload):
+                needs = self._reader.of_pod(role.pod)
+                placed, answer = self._of_role(rehearsal, role, needs)
+                counts.append(Replicas(role.name, role.wanted, role.running, role.running + placed))
+                named = [f"{role.name}: {each}" if role.name else each for each in answer.reasons]
+                answers.append(replace(answer, reasons=named))
+                notes += needs.notes
+        self._forget()
+        worst = min(answers, key=lambda e: ((False, None, True).index(e.allocatable), not e.results))
+        settled = all(each.running == each.wanted for each in counts)
+        return replace(worst, settled=settled, replicas=counts, notes=list(dict.fromkeys(notes)))
+
+    def _of_role(
+        self, rehearsal: replicas.Rehearsal, role: replicas.Role, needs: Needs
+    ) -> tuple[int, Explanation]:
+        if role.running == role.wanted:
+            return 0, Explanation(allocatable=True)
+        if objection := _objection(needs):
+            return 0, objection
+        if node := role.pod.spec.node_name:
+            return role.wanted - role.running, Explanation(allocatable=True, node=node)
+        placed, answer, doubts, without = 0, None, list[str](), []
+        for number, step in enumerate(rehearsal.play(role, needs)):
+            if isinstance(step, replicas.Stop):
+                doubts += [step.doubt] if step.doubt else []
+                answer = Explanation(reasons=[step.obstacle])
+                continue
+            doubts += self._doubts_of(step, needs)
+            if answer is None or (answer.allocatable and not step.placement):
+                answer = self._in_words(step, needs, rehearsed=placed > 0)
+            placed += bool(step.placement)
+            without += [role.nodes[number]] if role.nodes and not step.placement else []
+        assert answer is not None
+        if without:
+            answer = replace(answer, reasons=[f"no pod on {some(without)}", *answer.reasons])
+        doubts += needs.caveats if placed else []
+        spacing = [each for each in unimplemented(role.pod.spec) if each != "persistent volumes"]
+        if spacing and placed > 1:
+            doubts.append(f"{' and '.join(spacing)} may keep replicas apart, and that is not considered")
+        return placed, _unless(doubts, answer)
+
+    def _doubts_of(self, verdict: Verdict, needs: Needs) -> Iterator[str]:
+        specs = [claim.spec for claim in verdict.claims if not claim.status.allocation]
+        granted = verdict.granted() if verdict.placement else None
+        yield from self._doubts.about_devices(specs, granted)
+        node = self._state.nodes.get(verdict.node or "")
+        for each in granted or () if needs.pod and node and node.status.allocatable else ():
+            device = self._state.inventory.device(each.driver, each.pool, each.device)
+            if device and (taken := device.node_allocatable_resources):
+                yield f"device {each.device} takes {some(taken)} of the node, and that is not counted"
+
+    def _in_words(self, verdict: Verdict, needs: Needs, *, rehearsed: bool = False) -> Explanation:
         alternatives = [
             Alternative(
                 f.request,
@@ -140,61 +158,36 @@ class Explainer:
                 f.fell,
                 f.left,
                 f.node or None,
-                [*advice.helps(self._state, f)],
+                [*advice.helps(self._state, f, split=not verdict.barred, rehearsed=rehearsed)],
                 f.claim,
+                [*self._causes.of(f)],
             )
             for f in verdict.funnels
         ]
         if verdict.placement is None:
-            reasons, remedies = list(advice.reasons(verdict)), advice.remedies(self._state, verdict)
-            refusal = Explanation(reasons=reasons, alternatives=alternatives, would_help=remedies)
-            return replace(refusal, allocatable=None) if verdict.unknown else refusal
-        fresh = iter(verdict.placement.allocations)
-        results = [r for c in claims for r in _results(c.metadata.name, c.status.allocation or next(fresh))]
+            return Explanation(
+                allocatable=None if verdict.unknown else False,
+                reasons=[*advice.reasons(verdict), *self._causes.across(verdict)],
+                alternatives=alternatives,
+                would_help=advice.remedies(self._state, verdict, needs.pod),
+            )
+        granted = [r for claim, each in verdict.allocations() for r in results(claim.metadata.name, each)]
         return Explanation(
-            allocatable=True, node=verdict.node or None, results=results, alternatives=alternatives
+            allocatable=True, node=verdict.node or None, results=granted, alternatives=alternatives
         )
 
-
-def _results(claim: str, allocation: Allocation) -> Iterator[Result]:
-    for each in allocation.devices.results:
-        consumed = {name: str(amount) for name, amount in sorted(each.consumed_capacity.items())}
-        yield Result(each.request, each.driver, each.pool, each.device, claim, consumed or None)
-
-
-def render(found: Explanation) -> list[str]:
-    lines = [f"{found.kind} {found.namespace}/{found.name}: {_headline(found)}"]
-    lines += [f"  {reason}" for reason in found.reasons]
-    for each in found.results:
-        share = "".join(f" {name}={amount}" for name, amount in (each.consumed_capacity or {}).items())
-        request = f"{each.claim}: {each.request}" if each.claim else each.request
-        lines.append(f"  {request} -> {each.driver}/{each.pool}/{each.device}{share}")
-    if found.alternatives:
-        # Devices of unusable pools are rare, so that column is shown only when there are some.
-        stages = [s for s in Stage if s is not Stage.POOL or found.alternatives[0].fell[Stage.POOL]]
-        header = ("REQUEST", "NEEDS", "DEVICES", *(stage.name.replace("_", " ") for stage in stages), "LEFT")
-        rows = [
-            (
-                a.label,
-                a.needs,
-                a.left + sum(a.fell.values()),
-                *(-a.fell[stage] or "." for stage in stages),
-                a.left,
-            )
-            for a in found.alternatives
-        ]
-        lines += table(header, rows, "  ")
-    helps = [
-        f"{each.label}: {help}" for each in found.alternatives for help in each.would_help
-    ] + found.would_help
-    if helps:
-        lines += ["  For a better choice:" if found.allocatable else "  What would help:"]
-    return lines + [f"  - {help}" for help in helps]
+    def _forget(self) -> None:
+        """Or memory would grow with pools times questions."""
+        for pool in self._state.inventory.pools():
+            pool.forget()
 
 
-def _headline(found: Explanation) -> str:
-    if found.allocatable is None:
-        return "cannot judge"
-    if found.settled:
-        return f"already bound to {found.node}" if found.kind == "pod" else "already allocated"
-    return f"can be allocated on {found.node or 'any node'}" if found.allocatable else "cannot be allocated"
+def _objection(needs: Needs) -> Explanation | None:
+    if needs.obstacles:
+        return Explanation(reasons=needs.obstacles, notes=needs.notes)
+    return _unless(needs.doubts, Explanation(notes=needs.notes)) if needs.doubts else None
+
+
+def _unless(doubts: Sequence[str], found: Explanation) -> Explanation:
+    reasons = list(dict.fromkeys(doubts))[:_MOST_DOUBTS]
+    return Explanation(allocatable=None, reasons=reasons, notes=found.notes) if doubts else found

@@ -8,7 +8,7 @@ import msgspec
 from dra_api.types import Attribute, Device, NodeSelector, SliceSpec, Taint
 from dra_reference.kubectl.changes import DeviceChange, changes, show
 from dra_reference.kubectl.state import Holder, State
-from dra_reference.kubectl.text import table
+from dra_reference.kubectl.text import some, table
 from dra_reference.taints import format_taint
 
 V = TypeVar("V")
@@ -43,6 +43,10 @@ class Listed(msgspec.Struct, rename="camel", gc=False):
     taints: tuple[Taint, ...]
     held_by: list[Holding]
     changes: list[DeviceChange]
+    blocked_by: list[str]
+    """The held partitions that leave too little of its counters."""
+    withdrawn: bool = False
+    """A claim holds it, but no slice lists it."""
 
 
 def list_devices(state: State) -> Iterator[Listed]:
@@ -63,7 +67,11 @@ def list_devices(state: State) -> Iterator[Listed]:
                 device.taints,
                 [_holding(holder) for holder in state.holders.get((driver, pool, device.name), ())],
                 list(changes(driver, published, device, origins)) if origins else [],
+                state.blockers((driver, pool, device.name)) if device.consumes_counters else [],
             )
+    for key in sorted((*pool, name) for pool, names in state.withdrawn.items() for name in names):
+        holdings = list(map(_holding, state.holders[key]))
+        yield Listed(*key, None, None, {}, {}, (), holdings, [], [], withdrawn=True)
 
 
 def render(devices: list[Listed]) -> list[str]:
@@ -81,12 +89,14 @@ def render(devices: list[Listed]) -> list[str]:
 def _row(listed: Listed) -> tuple[str, ...]:
     values = [f"{name}={show(value)}" for name, value in listed.attributes.items()]
     values += [f"{name}={value}" for name, value in listed.capacity.items()]
+    node = listed.node or ("<selected>" if listed.node_selector else "<all>")
+    blocked = [f"(blocked by {some(listed.blocked_by)})"] if listed.blocked_by else []
     return (
         listed.driver,
         listed.pool,
-        listed.device,
-        listed.node or ("<selected>" if listed.node_selector else "<all>"),
-        ",".join(map(str, listed.held_by)),
+        f"{listed.device} (withdrawn)" if listed.withdrawn else listed.device,
+        "" if listed.withdrawn else node,
+        ",".join([*map(str, listed.held_by), *blocked]),
         ",".join(map(format_taint, listed.taints)),
         ",".join(values),
     )

@@ -11,16 +11,15 @@ from dra_api import types
 from dra_api.errors import InputError
 from dra_api.kinds import REFERENCE_GROUP, Json
 from dra_api.manifests import Manifests
+from dra_api.manifests.unknown import UnknownField
+from dra_api.manifests.workloads import PodTemplate, Unread, Workload
 from dra_reference.scheduler import Node, Pod
+from dra_reference.scheduler.objects import Container, PodSpec
 
 
-class Workload(NamedTuple):
-    """A pod, with the few fields that the scheduler does not keep."""
-
+class KnownPod(NamedTuple):
     pod: Pod
     phase: str
-    templates: dict[str, str]
-    """By the name of the entry in `resourceClaims`."""
 
     @property
     def metadata(self) -> types.Metadata:
@@ -31,12 +30,35 @@ class Workload(NamedTuple):
         return self.phase in ("Succeeded", "Failed")
 
 
-def workload(pod: Json) -> Workload:
-    entries = pod["spec"].get("resourceClaims") or ()
-    templates = {
-        e["name"]: e["resourceClaimTemplateName"] for e in entries if e.get("resourceClaimTemplateName")
-    }
-    return Workload(msgspec.convert(pod, Pod), (pod.get("status") or {}).get("phase") or "", templates)
+class Namespace(types.Value, frozen=True):
+    metadata: types.Metadata
+
+
+def known_pod(written: Json) -> KnownPod:
+    pod = msgspec.convert(written, Pod)
+    if not pod.metadata.resource_version:
+        pod = replace(pod, spec=_defaulted(pod.spec))
+    return KnownPod(pod, (written.get("status") or {}).get("phase") or "")
+
+
+def pod_from(template: PodTemplate, namespace: str) -> Pod:
+    metadata = {"namespace": namespace, "labels": template.labels}
+    return known_pod({"metadata": metadata, "spec": template.spec}).pod
+
+
+def _defaulted(spec: PodSpec) -> PodSpec:
+    """As the API server stores it: a limit without a request is the request."""
+
+    def requesting(container: Container) -> Container:
+        own = container.resources
+        return replace(container, resources=replace(own, requests=own.limits | own.requests))
+
+    first, main = (tuple(map(requesting, each)) for each in (spec.init_containers, spec.containers))
+    # What containers request stands in for the pod's request, before the pod's limit does.
+    requested = {name for container in first + main for name in container.resources.requests}
+    limits = {name: amount for name, amount in spec.resources.limits.items() if name not in requested}
+    whole = replace(spec.resources, requests=limits | spec.resources.requests)
+    return replace(spec, init_containers=first, containers=main, resources=whole)
 
 
 @dataclass
@@ -47,20 +69,26 @@ class Objects:
     templates: list[types.ResourceClaimTemplate] = field(default_factory=list)
     rules: list[types.DeviceTaintRule] = field(default_factory=list)
     patches: list[types.ResourceSlicePatch] = field(default_factory=list)
-    pods: list[Workload] = field(default_factory=list)
+    pods: list[KnownPod] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
+    namespaces: list[Namespace] = field(default_factory=list)
+    workloads: list[Workload] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+    unknown: list[UnknownField] = field(default_factory=list)
 
 
 def from_files(files: Manifests) -> Objects:
-    def converted(objects: Iterable[Json], convert: Callable[[Json], Any]) -> list[Any]:
+    def converted(objects: Iterable[Any], convert: Callable[[Any], Any]) -> list[Any]:
         result = []
         for each in objects:
             try:
                 result.append(convert(each))
-            except (msgspec.ValidationError, KeyError) as error:
-                raise InputError(f"{files.place(each)}: {each['metadata']['name']}: {error}") from None
+            except msgspec.ValidationError as error:
+                name = each["metadata"]["name"] if isinstance(each, dict) else each.metadata.name
+                raise InputError(f"{files.place(each)}: {name}: {error}") from None
         return result
 
+    converted(files.workloads, lambda each: [pod_from(template, "") for template in each.templates])
     return Objects(
         files.slices,
         files.classes,
@@ -68,27 +96,31 @@ def from_files(files: Manifests) -> Objects:
         files.templates,
         files.rules,
         files.patches,
-        converted(files.pods, workload),
+        converted(files.pods, known_pod),
         converted(files.nodes, lambda node: msgspec.convert(node, Node)),
+        converted(files.namespaces, lambda namespace: msgspec.convert(namespace, Namespace)),
+        files.workloads,
+        files.unread,
+        files.unknown_fields,
     )
 
 
 def overlay(live: Objects, files: Objects) -> Objects:
     """The cluster as it would be after `kubectl apply` of the files."""
-    result = Objects()
-    for kind in fields(Objects):
-        merged = {identity(each): each for each in getattr(live, kind.name)}
-        for new in getattr(files, kind.name):
+    result = Objects(unknown=live.unknown + files.unknown)
+    for kind in (each.name for each in fields(Objects) if each.name != "unknown"):
+        merged = {identity(each): each for each in getattr(live, kind)}
+        for new in getattr(files, kind):
             old = merged.get(identity(new))
             merged[identity(new)] = new if old is None else _applied(old, new)
-        setattr(result, kind.name, sorted(merged.values(), key=identity))
+        setattr(result, kind, sorted(merged.values(), key=identity))
     return result
 
 
-def identity(obj: Any) -> tuple[str, str, Hashable]:
-    """Within one kind. A native rule and one of the reference may share a name."""
+def identity(obj: Any) -> tuple[str, str, str, Hashable]:
+    """Within one field of `Objects`. A native rule and one of the reference may share a name."""
     ours = REFERENCE_GROUP in getattr(obj, "api_version", "")
-    return getattr(obj.metadata, "namespace", ""), obj.metadata.name, ours
+    return getattr(obj.metadata, "namespace", ""), obj.metadata.name, getattr(obj, "kind", ""), ours
 
 
 def _applied(old: Any, new: Any) -> Any:
@@ -96,12 +128,16 @@ def _applied(old: Any, new: Any) -> Any:
     match new:
         case types.ResourceClaim() if old.status.allocation:
             return old
-        case Workload() if old.pod.spec.node_name:
+        case KnownPod() if old.pod.spec.node_name:
             return old
-        case Workload():
+        case KnownPod():
             return new._replace(pod=replace(new.pod, status=old.pod.status))
         case Node():
             return replace(new, status=old.status)
+        case Namespace():
+            return Namespace(replace(old.metadata, labels=old.metadata.labels | new.metadata.labels))
+        case Workload() | Unread():
+            return new
         case types.DeviceTaintRule() if not new.spec.taint.time_added:
             unchanged = old.spec.taint.effect == new.spec.taint.effect
             taint = replace(new.spec.taint, time_added=old.spec.taint.time_added if unchanged else None)

@@ -1,132 +1,141 @@
 """Finds the node for some claims, and for the pod that uses them, with the scheduler's own checks."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from time import monotonic
-from typing import NamedTuple
 
-from dra_api.kinds import NODE, POD, Kind
-from dra_api.types import Metadata, ResourceClaim
-from dra_reference.allocator import Allocator, Countdown, Funnel, Placement, Reason, Refusal
+from msgspec.structs import replace
+
+from dra_api.kinds import CLASS, NODE, POD, Kind
+from dra_api.types import ClaimSpec, DeviceClaim, Metadata, ResourceClaim
+from dra_reference.allocator import Countdown, Refusal
+from dra_reference.allocator.twins import Twins
 from dra_reference.gates import Gates
+from dra_reference.kubectl.searching import Search, Verdict
 from dra_reference.kubectl.state import State
 from dra_reference.nodes import can_use
 from dra_reference.scheduler import Check, Filter, Node, Plugin, Pod, Settings, Unfit, Wait
+from dra_reference.scheduler.extended import ExtendedClaim, extended_claim, extended_resources, left_to_dra
 from dra_reference.scheduler.plugins.admission import SchedulingGates
-from dra_reference.scheduler.plugins.devices import Devices, usability
+from dra_reference.scheduler.plugins.devices import usability
 from dra_reference.scheduler.plugins.node_fit import NodeAffinity, NodeTaints
 from dra_reference.scheduler.plugins.pod_affinity import PodAffinity
 from dra_reference.scheduler.plugins.resources import NodeResources
-from dra_reference.scheduler.search import Chosen, choose_node
 
-_SETTINGS = Settings(Gates.all_on())
+SETTINGS = Settings(Gates.all_on())
+_EXTENDED = "extended resources"
+"""What the claim for a pod's extended resources is called. No entry of a pod can have this name."""
 _SEARCH_SECONDS = 10.0
 """For the selectors and searches of one claim or pod, over all nodes."""
-
-
-class Verdict(NamedTuple):
-    node: str | None = None
-    placement: Placement | None = None
-    """Of the claims that are not allocated yet."""
-    refusals: Mapping[Refusal, Sequence[str]] = {}
-    """The nodes on which each occurred. No nodes: it holds everywhere."""
-    objections: Mapping[str, int] = {}
-    """How many nodes the pod cannot use, devices aside, for each reason. Zero: the pod itself is held up."""
-    funnels: Sequence[Funnel] = ()
-
-    @property
-    def unknown(self) -> bool:
-        """No node was found, but one that was not searched to the end might do."""
-        return any(refusal.reason is Reason.TIMEOUT for refusal in self.refusals)
 
 
 class Placer:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._plugins = [
-            plugin(_SETTINGS)
-            for plugin in (SchedulingGates, NodeAffinity, NodeTaints, _KnownResources, PodAffinity)
-        ]
+
+    @cached_property
+    def _twins(self) -> Twins:
+        return Twins(self._state.inventory)
+
+    @cached_property
+    def _plugins(self) -> list[Plugin]:
+        kinds = SchedulingGates, NodeAffinity, NodeTaints, _KnownResources, PodAffinity
+        plugins = [plugin(SETTINGS) for plugin in kinds]
+        objects = self._state.objects
         present: dict[Kind, Sequence[object]] = {
-            POD: [each.pod for each in state.objects.pods if not each.finished],
-            NODE: state.objects.nodes,
+            POD: [_with_uid(each.pod) for each in objects.pods if not each.finished],
+            NODE: objects.nodes,
+            CLASS: objects.classes if self._state.serving else (),
         }
-        for interest in (interest for plugin in self._plugins for interest in plugin.interests()):
+        for interest in (interest for plugin in plugins for interest in plugin.interests()):
             for each in present.get(interest.kind, ()):
                 interest.handle(None, each)
+        return plugins
+
+    def move(self, old: Pod | None, new: Pod | None) -> None:
+        """Counts a pod on its node, or no longer."""
+        for interest in (interest for plugin in self._plugins for interest in plugin.interests()):
+            if interest.kind is POD:
+                interest.handle(old, new)
 
     def place(self, claims: Sequence[ResourceClaim], pod: Pod | None = None) -> Verdict:
+        return self._place(claims, pod, list(self._state.nodes.values()), why=True)
+
+    def place_on(self, node: str, claims: Sequence[ResourceClaim], pod: Pod, *, why: bool) -> Verdict:
+        return self._place(claims, pod, [self._state.nodes[node]], why=why)
+
+    def _place(
+        self, claims: Sequence[ResourceClaim], pod: Pod | None, nodes: Sequence[Node], *, why: bool
+    ) -> Verdict:
         plugins = [*self._plugins, _Allocated(self._state, claims)] if pod else []
         pod = pod or Pod(Metadata())
         checks = [plugin.check(pod, self._state.nodes) for plugin in plugins]
         if held_up := [check.message for check in checks if isinstance(check, Unfit | Wait)]:
-            return Verdict(objections=dict.fromkeys(held_up, 0))
+            return Verdict(claims, objections=dict.fromkeys(held_up, 0))
+        filters = [check.judge for check in checks if isinstance(check, Check)]
         countdown = Countdown(_SEARCH_SECONDS, monotonic)
-        pending = [claim for claim in claims if not claim.status.allocation]
-        allocator = Allocator(self._state.inventory, pending, countdown=countdown)
-        if allocator.refusal:
-            return Verdict(refusals={allocator.refusal: []})
+        verdicts = []
+        for more, alike in self._variants(pod, nodes):
+            search = Search(self._state, [*claims, *more], countdown, self._twins if why else None)
+            verdicts.append(search.run(pod, plugins, *_eligible(filters, alike)))
+        placed = {each.placement.score: each for each in reversed(verdicts) if each.placement}
+        return placed[max(placed)] if placed else _together(verdicts)
 
-        eligible, objections = self._eligible([check for check in checks if isinstance(check, Check)])
-        search = _Search(allocator, countdown, eligible)
-        chosen = choose_node(pod, [*plugins, search], self._state.nodes, search.hopeful)
-        if fatal := [refusal for refusal in search.refusals if refusal.fatal]:
-            return Verdict(refusals={fatal[0]: []})
-        countdown.share_among(1)
-        views = [node.metadata for node in eligible]
-        if not isinstance(chosen, Chosen):
-            return Verdict(None, None, search.refusals, objections, allocator.funnels(views) if views else ())
-        placement = search.placements[chosen.node.metadata.name]
-        return Verdict(
-            chosen.node.metadata.name,
-            placement,
-            funnels=allocator.funnels(views) if any(placement.ranks) else (),
-        )
-
-    def _eligible(self, checks: Sequence[Check]) -> tuple[list[Node], Counter[str]]:
-        eligible = []
-        objections: Counter[str] = Counter()
-        for node in self._state.nodes.values():
-            verdicts = (check.judge(node) for check in checks)
-            if unfit := next((each for each in verdicts if isinstance(each, Unfit)), None):
-                objections[unfit.message] += 1
-            else:
-                eligible.append(node)
-        return eligible, objections
-
-
-class _Search(Plugin, Check):
-    """Screens every node first, so that a failing selector is found wherever it fails."""
-
-    name, weight = Devices.name, Devices.weight
-
-    def __init__(self, allocator: Allocator, countdown: Countdown, nodes: Sequence[Node]) -> None:
-        self._allocator, self._countdown = allocator, countdown
-        self.refusals: dict[Refusal, list[str]] = {}
-        self.placements: dict[str, Placement] = {}
-        bounds = {}
+    def _variants(
+        self, pod: Pod, nodes: Sequence[Node]
+    ) -> Iterator[tuple[list[ResourceClaim], Sequence[Node]]]:
+        """The claim for extended resources differs between nodes with and without a device plugin."""
+        serving = self._state.serving
+        if not (resources := [each for each in extended_resources(pod.spec) if each in serving]):
+            yield [], nodes
+            return
+        alike = defaultdict(list)
         for node in nodes:
-            bound = allocator.screen(node.metadata)
-            if isinstance(bound, Refusal):
-                self.refusals.setdefault(bound, []).append(node.metadata.name)
-            else:
-                bounds[node.metadata.name] = bound
-        self.hopeful = sorted(bounds, key=lambda name: -bounds[name])
-        self.best_score = max(bounds.values(), default=0)
-        self._nodes_left = len(bounds)
+            alike[tuple(left_to_dra(each, serving, node.status.allocatable) for each in resources)].append(
+                node
+            )
+        for _, group in sorted(alike.items(), key=lambda each: each[0], reverse=True):
+            claim = extended_claim(pod.spec, serving, group[0].status.allocatable)
+            yield [_named_by_resource(claim)] if claim else [], group
 
-    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check:
-        return self
 
-    def judge(self, node: Node) -> Unfit | int:
-        self._countdown.share_among(self._nodes_left)
-        self._nodes_left -= 1
-        outcome = self._allocator.allocate(node.metadata, timeout=None)
-        if isinstance(outcome, Refusal):
-            self.refusals.setdefault(outcome, []).append(node.metadata.name)
-            return Unfit(outcome.message, everywhere=outcome.fatal)
-        self.placements[node.metadata.name] = outcome
-        return outcome.score
+def _named_by_resource(claim: ExtendedClaim) -> ResourceClaim:
+    resource = {each.request_name: each.resource_name for each in claim.mappings}
+    requests = tuple(replace(each, name=resource[each.name]) for each in claim.spec.devices.requests)
+    return ResourceClaim(Metadata(_EXTENDED), ClaimSpec(DeviceClaim(requests)))
+
+
+def _with_uid(pod: Pod) -> Pod:
+    """Plugins know pods by it, and files leave it out."""
+    return pod if pod.metadata.uid else replace(pod, metadata=replace(pod.metadata, uid=pod.metadata.key))
+
+
+def _eligible(
+    filters: Sequence[Callable[[Node], Unfit | int]], nodes: Sequence[Node]
+) -> tuple[Sequence[Node], Mapping[str, Sequence[Node]]]:
+    """The nodes that the pod can use, devices aside, and the others by objection."""
+    excluded = defaultdict(list)
+    for judge in filters:
+        passed: list[Node] = []
+        for node in nodes:
+            verdict = judge(node)
+            (excluded[verdict.message] if isinstance(verdict, Unfit) else passed).append(node)
+        nodes = passed
+    return nodes, excluded
+
+
+def _together(verdicts: Sequence[Verdict]) -> Verdict:
+    refusals, barred = defaultdict[Refusal, list[str]](list), defaultdict[str, list[str]](list)
+    objections = defaultdict[str, int](int)
+    for each in verdicts:
+        for refusal, names in each.refusals.items():
+            refusals[refusal] += names
+        for objection, number in each.objections.items():
+            objections[objection] += number
+        for objection, names in each.barred.items():
+            barred[objection] += names
+    return verdicts[0]._replace(refusals=refusals, objections=objections, barred=barred)
 
 
 class _Allocated(Plugin):
@@ -140,7 +149,7 @@ class _Allocated(Plugin):
             claim.metadata.name: claim.status.allocation for claim in claims if claim.status.allocation
         }
 
-    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check | Unfit:
+    def check(self, pod: Pod, nodes: Mapping[str, Node]) -> Check | Unfit | None:
         for name, allocation in self._held.items() if self._state.features.device_taints else ():
             if threat := usability.eviction_threat(allocation, self._state.inventory):
                 return Unfit(f"claim {name} is allocated, but {threat}")
@@ -149,7 +158,7 @@ class _Allocated(Plugin):
             apart = (name for name, held in self._held.items() if not can_use(node.metadata, held))
             return next((f"node(s) cannot reach the devices of claim {name}" for name in apart), None)
 
-        return Filter(objection)
+        return Filter(objection) if self._held else None
 
 
 class _KnownResources(NodeResources):

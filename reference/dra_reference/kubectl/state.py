@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from dra_api.manifests.unknown import UnknownField
+from dra_api.releases import CHECKED_VERSIONS, Version, admin_access_label
 from dra_api.types import AllocatedDevice, Device, ResourceClaim, SliceSpec
 from dra_reference import gates
 from dra_reference.allocator import Features, Inventory
+from dra_reference.allocator.pools import Pool
 from dra_reference.gates import OPTIONAL_OPERATIONS
 from dra_reference.kubectl.objects import Objects
 from dra_reference.nodes import NodeView
 from dra_reference.scheduler import Node
+from dra_reference.scheduler.extended import serving_classes
 from dra_reference.tracker import MergedSlice, merge
 
 DeviceKey = tuple[str, str, str]
@@ -25,13 +29,21 @@ class Holder(NamedTuple):
 
 
 class State:
-    def __init__(self, objects: Objects, feature_gates: Mapping[str, bool], *, live: bool) -> None:
-        """A gate that is not given is on."""
-        self.objects = objects
-        self.live = live
+    def __init__(self, objects: Objects, feature_gates: Mapping[str, bool], version: Version | None) -> None:
+        """A gate that is not given is on. Without the `version` of a cluster, the objects are from files."""
+        self.objects, self._feature_gates = objects, feature_gates
+        self.live = version is not None
+        self.version = version or max(map(Version.parse, CHECKED_VERSIONS))
+        self.admin_label = admin_access_label(self.version)
+        self.servable = serving_classes(objects.classes)
+        """The class behind each extended resource."""
+        self.serving = self.servable if feature_gates.get(gates.EXTENDED_RESOURCES, True) else {}
         self.features = Features.from_gates(feature_gates)
         self.rules_apply = self.features.device_taints and feature_gates.get(gates.TAINT_RULES, True)
         self.patches_apply = feature_gates.get(gates.ADMIN_ATTRIBUTES, True)
+
+    def with_objects(self, objects: Objects) -> "State":
+        return State(objects, self._feature_gates, self.version if self.live else None)
 
     @cached_property
     def slices(self) -> list[MergedSlice]:
@@ -68,6 +80,53 @@ class State:
             for result in claim.status.allocation.devices.results if claim.status.allocation else ():
                 holders[result.driver, result.pool, result.device].append(Holder(claim, result))
         return dict(holders)
+
+    @cached_property
+    def unknown_fields(self) -> dict[tuple[str, str], list[UnknownField]]:
+        """By kind and key of the object, those that may bear on an allocation."""
+        found = defaultdict(list)
+        for each in self.objects.unknown:
+            if each.steps[0] not in ("metadata", "status") or each.steps[:2] == ("status", "allocation"):
+                found[each.kind, each.key].append(each)
+        return dict(found)
+
+    @cached_property
+    def pools(self) -> dict[tuple[str, str], Pool]:
+        return {pool.id: pool for pool in self.inventory.pools()}
+
+    @cached_property
+    def drivers(self) -> set[str]:
+        """Those that have published a device."""
+        return {pool.driver for pool in self.pools.values() if pool.devices}
+
+    @cached_property
+    def withdrawn(self) -> dict[tuple[str, str], list[str]]:
+        """By driver and pool, the devices that a claim holds and no slice lists."""
+        found = defaultdict(list)
+        for driver, pool, name in self.holders:
+            if (driver, pool) not in self.pools or name not in self.pools[driver, pool].index_of:
+                found[driver, pool].append(name)
+        return dict(found)
+
+    def partitions_beside(self, key: DeviceKey) -> list[str]:
+        """The other devices that draw on one of its counter sets, and so are parts of the same hardware."""
+        if not (device := self.inventory.device(*key)) or not device.consumes_counters:
+            return []
+        own = {use.counter_set for use in device.consumes_counters}
+        return [
+            other.name
+            for other in self.pools[key[:2]].devices
+            if other is not device and any(use.counter_set in own for use in other.consumes_counters)
+        ]
+
+    def blockers(self, key: DeviceKey) -> list[str]:
+        """The held devices that leave too little of its counters, or serve another compatibility group."""
+        pool = self.pools.get(key[:2])
+        index = pool.index_of.get(key[2]) if pool and pool.counter_costs else None
+        if not pool or index is None or not self.inventory.usage(pool).starved >> index & 1:
+            return []
+        held = [name for name in self.partitions_beside(key) if (*pool.id, name) in self.holders]
+        return held + self.withdrawn.get(pool.id, [])
 
     @cached_property
     def nodes(self) -> dict[str, Node]:

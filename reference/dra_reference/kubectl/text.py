@@ -1,6 +1,7 @@
 """Plain text for a terminal."""
 
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 NOTHING = "-"
 
@@ -10,6 +11,15 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+
+
+def emit(lines: Iterable[str], stream: TextIO) -> None:
+    stream.writelines(f"{printable(line)}\n" for line in lines)
+    stream.flush()
+
+
+def paragraphs(blocks: Iterable[list[str]]) -> list[str]:
+    return [line for block in blocks for line in ("", *block)][1:]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> list[str]:

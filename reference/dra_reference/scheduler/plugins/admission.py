@@ -26,16 +26,16 @@ class Unsupported(Plugin):
             return Unfit(f"the pod has resource claims, but feature gate {DRA} is disabled in the scheduler")
         if pod.group_key and WORKLOADS not in gates and POD_GROUPS not in gates:
             return Unfit(f"the pod is in a PodGroup, but feature gate {WORKLOADS} is off in the scheduler")
-        return refusal(_unimplemented(pod.spec))
+        return refusal(unimplemented(pod.spec))
 
 
-def refusal(unimplemented: Iterable[str]) -> Unfit | None:
-    if missing := " or ".join(unimplemented):
+def refusal(features: Iterable[str]) -> Unfit | None:
+    if missing := " or ".join(features):
         return Unfit(f"dra-reference does not implement {missing}; give this pod to kube-scheduler")
     return None
 
 
-def _unimplemented(spec: PodSpec) -> Iterator[str]:
+def unimplemented(spec: PodSpec) -> Iterator[str]:
     if any(volume.persistent_volume_claim or volume.ephemeral for volume in spec.volumes):
         yield "persistent volumes"
     if any(

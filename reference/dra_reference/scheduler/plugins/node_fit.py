@@ -9,7 +9,7 @@ from dra_reference.scheduler.framework import Check, Interest, Plugin, Unfit, on
 from dra_reference.scheduler.objects import Node, Pod
 from dra_reference.taints import NO_SCHEDULE, blocking_taints, format_taint, tolerates
 
-_NOT_SELECTED = Unfit("node(s) didn't match Pod's node affinity/selector")
+NOT_SELECTED = Unfit("node(s) didn't match Pod's node affinity/selector")
 _CORDONED = Unfit("node(s) were unschedulable")
 _CORDON = Taint("node.kubernetes.io/unschedulable", NO_SCHEDULE)
 
@@ -38,7 +38,7 @@ class _AffinityCheck(Check):
     def judge(self, node: Node) -> Unfit | int:
         view = node.metadata
         if not (self._labels <= view.labels.items() and selects(self._affinity.required, view)):
-            return _NOT_SELECTED
+            return NOT_SELECTED
         return sum(term.weight for term in self._affinity.preferred if term_selects(term.preference, view))
 
 

@@ -86,10 +86,10 @@ def _hits(term: PodTerm, owner: Pod, other: Pod) -> bool:
     in_scope = term.namespace_selector is not None or other.metadata.namespace in (
         term.namespaces or (owner.metadata.namespace,)
     )
-    return in_scope and _selects(term.label_selector, other.metadata.labels)
+    return in_scope and selects_labels(term.label_selector, other.metadata.labels)
 
 
-def _selects(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
+def selects_labels(selector: LabelSelector | None, labels: Mapping[str, str]) -> bool:
     return (
         selector is not None
         and selector.match_labels.items() <= labels.items()

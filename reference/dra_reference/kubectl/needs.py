@@ -1,0 +1,159 @@
+"""What a claim, template or pod asks for, and all that can be said of it before any device is looked at."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from dra_api.types import ClaimSpec, ClaimStatus, ExactRequest, Metadata, ResourceClaim
+from dra_reference.gates import EXTENDED_RESOURCES
+from dra_reference.kubectl.doubts import Doubts, doubts_about
+from dra_reference.kubectl.expressions import claim_spec, demands
+from dra_reference.kubectl.state import State
+from dra_reference.kubectl.text import some
+from dra_reference.nodes import NodeView, can_use
+from dra_reference.scheduler import Pod
+from dra_reference.scheduler.extended import IMPLICIT_PREFIX, extended_claim, extended_resources, left_to_dra
+from dra_reference.scheduler.objects import PodSpec
+from dra_reference.scheduler.plugins.admission import unimplemented
+
+_BYPASSED = "it sets nodeName, so no scheduler allocates {}; use a nodeSelector instead"
+
+
+@dataclass
+class Needs:
+    claims: list[ResourceClaim] = field(default_factory=list)
+    """Those of a pod are named after its entries, so that the pods of one Deployment ask one question."""
+    pod: Pod | None = None
+    shared: dict[str, ResourceClaim] = field(default_factory=dict)
+    """By entry, the claims that the pod names. Other pods may use them too."""
+    obstacles: list[str] = field(default_factory=list)
+    """Each is a certain no."""
+    doubts: list[str] = field(default_factory=list)
+    """With one of these, neither yes nor no is certain."""
+    caveats: list[str] = field(default_factory=list)
+    """With one of these, a no is certain and a yes is not."""
+    notes: list[str] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, state: State, doubts: Doubts) -> None:
+        self._state, self._doubts = state, doubts
+        self._claims = {claim.metadata.key: claim for claim in state.objects.claims}
+        self._templates = {template.metadata.key: template for template in state.objects.templates}
+        self._labels = {each.metadata.name: each.metadata.labels for each in state.objects.namespaces}
+
+    def of_claim(self, obj: Any) -> Needs:
+        """A claim or a template."""
+        needs = Needs()
+        self._add(needs, "", obj)
+        return needs
+
+    def of_pod(self, pod: Pod) -> Needs:
+        namespace, spec = pod.metadata.namespace, pod.spec
+        anonymous = Metadata(namespace=namespace, labels=pod.metadata.labels)
+        needs = Needs(pod=Pod(anonymous, replace(spec, resource_claims=())))
+        generated = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
+        for entry in spec.resource_claims:
+            name = entry.resource_claim_name or generated.get(entry.name)
+            template = entry.resource_claim_template_name
+            if claim := self._claims.get(f"{namespace}/{name}"):
+                if claim not in needs.shared.values():
+                    needs.shared[entry.name] = claim
+                    self._add(needs, entry.name, claim)
+            elif source := self._templates.get(f"{namespace}/{template}"):
+                self._add(needs, entry.name, source)
+            elif makers := self._doubts.about_missing("claim" if name else "template", name or template):
+                needs.doubts += makers
+            else:
+                what = f"claim {name}" if name else f"template {template}"
+                needs.obstacles.append(f"{what} does not exist in namespace {namespace}")
+        if spec.node_name:
+            needs.obstacles += self._against_bound(pod, needs)
+            return needs
+
+        self._add_extended(needs, pod)
+        if spec.scheduler_name not in ("", "default-scheduler"):
+            needs.notes.append(f"its schedulerName is {spec.scheduler_name}, which must run and support DRA")
+        if ignored := ", ".join(unimplemented(spec)):
+            needs.notes.append(f"not considered: {ignored}")
+        if pod.group_key:
+            needs.doubts.append(f"it is scheduled with PodGroup {pod.group_key}, whose rules are not read")
+        return needs
+
+    def _add(self, needs: Needs, entry: str, source: Any) -> None:
+        """`source` is a claim or a template."""
+        is_claim, (_, spec) = isinstance(source, ResourceClaim), claim_spec(source)
+        allocation = source.status.allocation if is_claim else None
+        needs.claims.append(ResourceClaim(Metadata(entry), spec, ClaimStatus(allocation)))
+        if is_claim and source.metadata.deletion_timestamp:
+            needs.obstacles.append(
+                f"claim {source.metadata.name} is being deleted" if entry else "it is being deleted"
+            )
+        if allocation:
+            return
+        needs.doubts += [*doubts_about(self._state, source), *self._doubts.about_classes([spec])]
+        if not (is_claim and source.metadata.resource_version):
+            self._admit(needs, source.metadata, spec)
+
+    def _admit(self, needs: Needs, metadata: Metadata, spec: ClaimSpec) -> None:
+        """What the API server checks when the claim is created."""
+        namespace, label = metadata.namespace, self._state.admin_label
+        needs.caveats += self._doubts.about_quotas(namespace, [spec])
+        if not (label and any(isinstance(d, ExactRequest) and d.admin_access for _, d in demands(spec))):
+            return
+        if namespace not in self._labels:
+            needs.notes.append(f"admin access needs the label {label}=true on namespace {namespace}")
+        elif self._labels[namespace].get(label) != "true":
+            needs.obstacles.append(
+                f"the API server rejects {metadata.name}: it asks for admin access, "
+                f"and namespace {namespace} lacks the label {label}=true"
+            )
+
+    def _add_extended(self, needs: Needs, pod: Pod) -> None:
+        state = self._state
+        if claim := extended_claim(pod.spec, state.serving):
+            needs.doubts += self._doubts.about_classes([claim.spec])
+            needs.caveats += self._doubts.about_quotas(pod.metadata.namespace, [claim.spec])
+        for resource in (each for each in extended_resources(pod.spec) if each not in state.serving):
+            if resource in state.servable:
+                why = f"a class would serve {resource}, but {EXTENDED_RESOURCES} is off"
+            elif resource.startswith(IMPLICIT_PREFIX):
+                why = f"device class {resource.removeprefix(IMPLICIT_PREFIX)} does not exist"
+            else:
+                why = f"no DeviceClass has the extendedResourceName {resource}"
+            if resource.startswith(IMPLICIT_PREFIX):
+                needs.obstacles.append(why)
+            elif all(node.status.allocatable for node in state.nodes.values()):
+                needs.notes.append(f"{why}, so only a device plugin can provide it")
+            else:
+                needs.doubts.append(
+                    f"{why}; add the Node objects to show whether a device plugin provides it"
+                )
+
+    def _against_bound(self, pod: Pod, needs: Needs) -> Iterator[str]:
+        name = pod.spec.node_name
+        node = self._state.nodes.get(name)
+        view = node.metadata if node else NodeView(name)
+        for claim in needs.claims:
+            called = needs.shared.get(claim.metadata.name, claim).metadata.name
+            if not (allocation := claim.status.allocation):
+                yield _BYPASSED.format(f"claim {called}")
+                continue
+            terms = allocation.node_selector.node_selector_terms if allocation.node_selector else ()
+            labels_known = bool(node and self._state.objects.nodes)
+            by_label = any(term.match_expressions for term in terms)
+            if (labels_known or not by_label) and not can_use(view, allocation):
+                names = [value for term in terms for each in term.match_fields for value in each.values]
+                where = f"on {some(names)}" if names and name not in names else "for other nodes"
+                yield f"it is bound to {name}, and claim {called} is allocated {where}"
+        if not pod.status.extended_resource_claim_status:
+            allocatable = node.status.allocatable if node else {}
+            for resource in extended_resources(pod.spec):
+                if left_to_dra(resource, self._state.serving, allocatable):
+                    yield _BYPASSED.format(f"a device for {resource}")
+
+
+def asks_for_devices(spec: PodSpec) -> bool:
+    return bool(spec.resource_claims or extended_resources(spec))

@@ -1,0 +1,190 @@
+"""`taint` and `untaint`: from the command line to a DeviceTaintRule, and to the cluster."""
+
+import dataclasses
+import difflib
+import hashlib
+import re
+from argparse import Namespace
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from dra_api.errors import InputError
+from dra_api.kinds import REFERENCE_GROUP, REFERENCE_RULE, RULE, Json, Kind
+from dra_api.types import DeviceFilter, DeviceTaintRule, Metadata, RuleSpec, Taint
+from dra_reference.kubectl.describing import RuleReport
+from dra_reference.kubectl.limits import is_label_key, is_label_value
+from dra_reference.kubectl.loading import Input
+from dra_reference.kubectl.objects import identity
+from dra_reference.kubectl.state import State
+from dra_reference.kubectl.targets import pick
+from dra_reference.kubectl.text import counted, some
+from dra_reference.taints import NO_EFFECT, NO_EXECUTE, NO_SCHEDULE, format_taint
+
+EFFECTS = (NO_SCHEDULE, NO_EXECUTE, NO_EFFECT)
+_EXAMPLE = "gpu.example.com/node-1/gpu-0 maintenance:NoExecute"
+
+
+class Wish(NamedTuple):
+    selector: DeviceFilter
+    taint: Taint
+    """For `untaint`, an empty value or effect stands for any."""
+
+
+class Change(NamedTuple):
+    rule: DeviceTaintRule
+    manifest: Json
+    state: State
+    """With the rule in it."""
+    verb: str
+
+
+def read_wish(options: Namespace) -> Wish:
+    if not 1 <= len(options.names) <= 2:
+        raise InputError(
+            f"name the devices and the taint, as in: kubectl devices {options.command} {_EXAMPLE}"
+        )
+    *where, written = options.names
+    rest, _, effect = written.partition(":")
+    key, _, value = rest.partition("=")
+    if effect not in EFFECTS and (effect or options.command == "taint"):
+        raise InputError(
+            f"cannot read taint {written!r}; write KEY[=VALUE]:EFFECT, with {', '.join(EFFECTS)}"
+        )
+    if not (is_label_key(key) and is_label_value(value)):
+        raise InputError(f"cannot read taint {written!r}; its key and value must be like those of a label")
+
+    flags = DeviceFilter(driver=options.driver, pool=options.pool, device=options.device)
+    if [bool(where), flags != DeviceFilter(), options.all].count(True) != 1:
+        raise InputError(
+            "name the devices in one way: DRIVER[/POOL[/DEVICE]]; --driver, --pool, --device; or --all"
+        )
+    selector = _path(where[0]) if where else flags
+    if "" in (selector.driver, selector.pool, selector.device):
+        raise InputError("the name of a driver, pool or device is empty; leave it out to mean any")
+    return Wish(selector, Taint(key, effect, value))
+
+
+def _path(path: str) -> DeviceFilter:
+    """Of the three, only the name of a pool can have slashes."""
+    driver, *rest = path.split("/")
+    device = rest.pop() if len(rest) > 1 else None
+    return DeviceFilter(driver=driver, pool="/".join(rest) if rest else None, device=device)
+
+
+def plan_taint(wish: Wish, given: Input, now: datetime) -> Change:
+    """A rule with the same devices and key is changed, so that `None` can be followed by `NoExecute`."""
+    objects = given.state.objects
+    old = next((each for each in objects.rules if _sets(each, wish.selector, wish.taint.key)), None)
+    name = old.metadata.name if old else _name(wish)
+    api_version = _served(given, _kind(old) if old else None)
+    # Tolerations count from timeAdded, and before 1.36 a new effect does not renew it.
+    added = (
+        None
+        if old is None
+        else old.spec.taint.time_added
+        if old.spec.taint.effect == wish.taint.effect
+        else now
+    )
+    spec = RuleSpec(replace(wish.taint, time_added=added), wish.selector)
+    rule = DeviceTaintRule(Metadata(name), spec, api_version=api_version)
+    rules = [each for each in objects.rules if identity(each) != identity(rule)]
+    state = given.state.with_objects(dataclasses.replace(objects, rules=[*rules, rule]))
+    verb = "created" if old is None else "unchanged" if old.spec == spec else "configured"
+    return Change(rule, manifest(rule), state, verb)
+
+
+def manifest(rule: DeviceTaintRule) -> Json:
+    return {
+        "apiVersion": rule.api_version or RULE.api_version(RULE.versions[0]),
+        "kind": RULE.name,
+        "metadata": {"name": rule.metadata.name},
+        "spec": msgspec.json.decode(msgspec.json.encode(rule.spec)),
+    }
+
+
+def write(change: Change, given: Input) -> None:
+    assert given.cluster
+    given.cluster.client.apply(change.manifest, field_manager="kubectl-devices")
+    given.cluster.client.close()
+
+
+def delete(rule: DeviceTaintRule, given: Input) -> None:
+    assert given.cluster
+    given.cluster.client.resource(_kind(rule)).delete(rule.metadata.name, uid=rule.metadata.uid)
+    given.cluster.client.close()
+
+
+def rules_to_remove(options: Namespace, state: State) -> list[DeviceTaintRule]:
+    rules = state.objects.rules
+    if options.names and all(each.startswith("rule/") for each in options.names):
+        return [target.obj for target in pick(options.names, {"rule": rules}, lambda _: False)]
+    selector, taint = read_wish(options)
+    similar = [
+        each
+        for each in rules
+        if each.spec.taint.key == taint.key
+        and taint.value in ("", each.spec.taint.value)
+        and taint.effect in ("", each.spec.taint.effect)
+    ]
+    if found := [each for each in similar if _sets(each, selector, taint.key)]:
+        return found
+    if similar:
+        names = some(f"rule/{each.metadata.name}" for each in similar)
+        raise InputError(
+            f"no rule puts {taint.key} on just those devices; to delete another, name it: {names}"
+        )
+    raise InputError(
+        f"no rule sets {options.names[-1]}; a taint in a slice can be removed only by its driver"
+    )
+
+
+def render_removal(report: RuleReport) -> list[str]:
+    lines = [f"rule/{report.name}: taint {format_taint(report.taint)}"]
+    lines.append(f"  Comes off {counted(len(report.devices), 'device')}.")
+    if not report.hypothetical and (
+        spared := [f"{e.namespace}/{e.name}" for e in report.evictions if e.in_seconds]
+    ):
+        lines.append(f"  No longer evicts {some(spared, 8)}.")
+    return lines
+
+
+def nothing_matches(wish: Wish, state: State) -> str:
+    known = [(*pool.id, device.name) for pool in state.pools.values() for device in pool.devices]
+    wanted = wish.selector.driver, wish.selector.pool, wish.selector.device
+    for index, (what, name) in enumerate(zip(("driver", "pool", "device"), wanted, strict=True)):
+        names = {each[index] for each in known}
+        if name is not None and name not in names:
+            close = difflib.get_close_matches(name, sorted(names), n=1)
+            hint = f"did you mean {close[0]}? Add" if close else "add"
+            return f"there is no such {what} as {name!r}; {hint} --yes to write the rule all the same"
+        known = [each for each in known if name in (None, each[index])]
+    return "there are no devices; add --yes to write the rule all the same"
+
+
+def _sets(rule: DeviceTaintRule, selector: DeviceFilter, key: str) -> bool:
+    return rule.spec.device_selector == selector and rule.spec.taint.key == key
+
+
+def _kind(rule: DeviceTaintRule) -> Kind:
+    return REFERENCE_RULE if REFERENCE_GROUP in rule.api_version else RULE
+
+
+def _served(given: Input, wanted: Kind | None) -> str:
+    for kind in [wanted] if wanted else [RULE, REFERENCE_RULE]:
+        if versions := given.cluster.client.served_versions(kind) if given.cluster else kind.versions:
+            return kind.api_version(versions[0])
+    raise InputError(
+        "this cluster serves no DeviceTaintRule; turn on the gate DRADeviceTaintRules and the API version "
+        "that has the kind, or install the reference"
+    )
+
+
+def _name(wish: Wish) -> str:
+    """Readable, and the same for the same key and devices."""
+    parts = wish.taint.key.rpartition("/")[2], wish.selector.pool, wish.selector.device
+    words = re.findall("[a-z0-9]+", " ".join(filter(None, parts)).lower())
+    digest = hashlib.sha256(msgspec.json.encode((wish.taint.key, wish.selector))).hexdigest()
+    return f"{'-'.join(words)[:54].rstrip('-')}-{digest[:8]}"

@@ -1,0 +1,142 @@
+"""`kubectl devices lint`."""
+
+import pytest
+
+from .objects import (
+    DRIVER,
+    cel,
+    claim,
+    constrained,
+    gpu_class,
+    gpus,
+    manifest,
+    model,
+    partitions,
+    resource_slice,
+    template,
+)
+
+TAINT = {"key": "k", "effect": "NoSchedule"}
+
+
+def many(count, made):
+    return [made(n) for n in range(count)]
+
+
+def claim_with(**devices):
+    made = claim()
+    made["spec"]["devices"] |= devices
+    return made
+
+
+def card(sets=1, counters=1):
+    listed = many(
+        sets, lambda n: {"name": f"s{n}", "counters": {f"c{c}": {"value": "1"} for c in range(counters)}}
+    )
+    return resource_slice("a", [], nodeName="a", sharedCounters=listed)
+
+
+def alternatives(count, **fields):
+    listed = many(count, lambda n: {"name": f"a{n}", "deviceClassName": "gpu", **fields})
+    return claim_with(requests=[{"name": "gpu", "firstAvailable": listed}])
+
+
+def config(size=8):
+    return {"opaque": {"driver": DRIVER, "parameters": {"x": "y" * (size - 8)}}}
+
+
+# The largest that is allowed, and how to make an object of that size. A slow test asks a real API server too.
+LIMITS = {
+    "devices": (128, lambda n: gpus("a", n)),
+    "tainted devices": (64, lambda n: gpus("a", n, taints=[TAINT])),
+    "devices with lists": (64, lambda n: gpus("a", n, attributes={"x": {"ints": [1]}})),
+    "attributes": (32, lambda n: gpus("a", attributes={f"a{i}": {"int": 1} for i in range(n)})),
+    "values": (48, lambda n: gpus("a", attributes={"x": {"ints": list(range(n))}})),
+    "bytes of a value": (64, lambda n: gpus("a", attributes={"x": {"string": "é" + "x" * (n - 2)}})),
+    "attribute name": (32, lambda n: gpus("a", attributes={"x" * n: {"int": 1}})),
+    "attribute domain": (63, lambda n: gpus("a", attributes={f"{'x' * (n - 4)}.com/y": {"int": 1}})),
+    "driver name": (63, lambda n: gpus("a", driver=f"{'x' * (n - 4)}.com")),
+    "device name": (63, lambda n: resource_slice("a", [{"name": "x" * n}], nodeName="a")),
+    "taints": (16, lambda n: gpus("a", taints=many(n, lambda i: TAINT | {"key": f"k{i}"}))),
+    "binding conditions": (
+        4,
+        lambda n: gpus("a", bindingConditions=many(n, "C{}".format), bindingFailureConditions=["F"]),
+    ),
+    "counter sets": (8, lambda n: card(sets=n)),
+    "counters": (32, lambda n: card(counters=n)),
+    "requests": (
+        32,
+        lambda n: claim_with(
+            requests=many(n, lambda i: {"name": f"r{i}", "exactly": {"deviceClassName": "gpu"}})
+        ),
+    ),
+    "alternatives": (8, alternatives),
+    "selectors": (32, lambda n: claim(selectors=cel("true") * n)),
+    "selectors of a class": (32, lambda n: manifest("DeviceClass", "x", {"selectors": cel("true") * n})),
+    "tolerations": (
+        16,
+        lambda n: template(tolerations=many(n, lambda i: {"key": f"k{i}", "operator": "Exists"})),
+    ),
+    "constraints": (
+        32,
+        lambda n: claim_with(constraints=many(n, lambda i: {"matchAttribute": f"{DRIVER}/a{i}"})),
+    ),
+    "configs": (32, lambda n: claim_with(config=[config()] * n)),
+    "bytes of parameters": (10240, lambda n: claim_with(config=[config(n)])),
+}
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_a_limit_of_the_api(devices, name):
+    most, made = LIMITS[name]
+    assert devices("lint", made(most)).status == 0
+    run = devices("lint", made(most + 1))
+    assert (run.status, str(most) in run.out) == (1, True)
+
+
+def moved(to):
+    counters, listed = partitions("a", half=1)
+    listed["spec"]["devices"][0]["consumesCounters"][0] |= to
+    return [counters, listed]
+
+
+H100 = gpu_class(), gpus("a", attributes={"model": {"string": "h100"}})
+
+
+@pytest.mark.parametrize(
+    ("status", "objects", "said"),
+    [
+        (0, [*H100, claim(selectors=model("h100"))], "Read 3 objects: no problems."),
+        (0, [gpu_class(), claim(selectors=model("x"))], "selectors were only compiled"),
+        (
+            0,
+            [*H100, claim(deviceClassName="tpu")],
+            "warning: ResourceClaim c: request gpu: class tpu is not in",
+        ),
+        (1, partitions("a", half=1)[1:], "is incomplete: it has 1 of 2"),
+        (1, [resource_slice("a", [{"name": "d"}] * 2, nodeName="a")], "lists device d 2 times"),
+        (1, moved({"counterSet": "gone"}), "from set gone"),
+        (1, moved({"counters": {"cores": {"value": "1"}}}), "counter cores, which set card lacks"),
+        (1, [claim(selectors=cel("1 +"))], "in.yaml:1: error: ResourceClaim c: CEL compile error"),
+        (1, [*H100, template(selectors=model("H100"))], "selectors[0] leaves no device"),
+        (1, [*H100, gpu_class("nic", "nic.example.com")], "DeviceClass nic: selectors[0] leaves no device"),
+        (1, [*H100, gpus("b"), claim(selectors=model("h100"))], "fails on device gpu.example.com/b/gpu-0"),
+        (1, [*H100, alternatives(2, selectors=model("l4"))], "error: ResourceClaim c: request gpu/a1"),
+        (1, [constrained(claim(), "numa")], "give its attribute a domain"),
+        (1, [claim_with(config=[config() | {"requests": ["nic"]}])], "names request nic"),
+        (1, [resource_slice("a", [{"name": "GPU_0"}], nodeName="a")], "must be a DNS label"),
+        (3, [gpus("a", warpFactor=9)], "warpFactor is unknown here"),
+        (3, [claim(selectors=cel("soon()"))], "CEL function soon"),
+    ],
+)
+def test_finds(devices, status, objects, said):
+    run = devices("lint", *objects)
+    assert said in run.out
+    assert run.status == status
+
+
+def test_an_alternative_that_matches_nothing_is_a_warning_while_another_matches(devices):
+    flexible = alternatives(2)
+    flexible["spec"]["devices"]["requests"][0]["firstAvailable"][0]["selectors"] = model("l4")
+    run = devices("lint -o json", *H100, flexible)
+    assert (run.status, [each["level"] for each in run.json["problems"]]) == (0, ["warning"])
