@@ -4,8 +4,9 @@
     python benchmarks/kubectl_devices.py busy            `explain` on busy clusters of 1,000 and 10,000 nodes
 
 A busy cluster has 8 devices and 4 allocated claims with their pods for each node, on devices chosen at
-random. 100 pods are pending, each with a claim that is like no other. In the other dumps, one claim and its pod hold 8 devices of each node, one claim is pending for every 10 nodes, and
-there is a rule and a patch. Every device has a serial number of its own. Each answer is checked.
+random. 100 pods are pending, each with a claim that is like no other. In the other dumps, one claim
+and its pod hold 8 devices of each node, one claim is pending for every 10 nodes, and there is a rule and a
+patch. Every device has a serial number of its own. Each answer is checked.
 """
 
 import json
@@ -100,11 +101,12 @@ def busy_objects(nodes):
         }
         yield user_of(name, nodeName=node) | {"status": {"phase": "Running"}}
     for number in range(100):
+        memory = f"device.capacity['{DRIVER}'].memory"
         test = [
             f"model == 'h100' && device.attributes['{DRIVER}'].serial != 'node-{number}-127'",
             f"serial == 'node-{number}-1'",
             f"numa < {number}",
-            f"model != 'x{number}' && device.capacity['{DRIVER}'].memory.isGreaterThan(quantity('{number}Gi'))",
+            f"model != 'x{number}' && {memory}.isGreaterThan(quantity('{number}Gi'))",
         ][number % 4]
         pending = exactly(
             f"pending-{number}", count=1 + number % 9, selectors=cel(f"device.attributes['{DRIVER}'].{test}")

@@ -65,7 +65,7 @@ def gpus(node_name, count=1, driver=DRIVER, **fields):
 
 
 def partitions(node_name, size=2, **parts):
-    """The two slices of a card. Each part is what it takes of the card, or that and its compatibility group."""
+    """The two slices of a card. A part is what it takes of it, or that and its compatibility group."""
     listed = []
     for name, part in parts.items():
         amount, *groups = part if isinstance(part, tuple) else (part,)

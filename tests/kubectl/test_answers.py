@@ -272,11 +272,11 @@ ADVICE = {
         [
             *ONE,
             node("a", labels={"zone": "x"}),
-            node("b", labels={"zone": "y"}),
+            node("b", labels={"zone": "z"}),
             claim(),
-            pod(claims="c", nodeSelector={"zone": "y"}),
+            pod(claims="c", nodeSelector={"zone": "z"}),
         ],
-        "change the pod's nodeSelector zone=y: a has the devices, but has zone=x",
+        "change the pod's nodeSelector zone=z: a has the devices, but has zone=x",
     ),
     "who holds the counters": (
         1,
@@ -306,8 +306,8 @@ WORKLOADS = {
             gpu_class("nic", NIC),
             gpus("b", driver=NIC),
             template(),
-            template("n", deviceClassName="nic"),
-            deployment(1, templates="tn"),
+            template("u", deviceClassName="nic"),
+            deployment(1, templates="tu"),
         ],
         "deployment default/w: 0 of 1 replica",
         "no one node serves all: own0 on a, own1 on b",
@@ -459,9 +459,9 @@ DOUBTS = {
     "of a class": (3, [gpu_class(urgency=1), gpus("a"), claim()], "DeviceClass gpu has the unknown field"),
     "of a device": (
         3,
-        [*ONE, gpu_class("nic", NIC), NEWER, claim(), claim("n", deviceClassName="nic")],
+        [*ONE, gpu_class("nic", NIC), NEWER, claim(), claim("m", deviceClassName="nic")],
         "c: can be",
-        "n: cannot judge",
+        "m: cannot judge",
     ),
     "of a device that would not do": (
         3,
@@ -572,7 +572,7 @@ def test_an_empty_file_among_several_is_named(devices, tmp_path):
 
 
 def test_list_shows_blocked_and_withdrawn_devices(devices):
-    objects = *partitions("a", whole=2, half=1), held("x", "a", "half"), gpus("b"), held("y", "b", "gpu-7")
+    objects = *partitions("a", whole=2, half=1), held("x", "a", "half"), gpus("b"), held("z", "b", "gpu-7")
     found = {
         d["device"]: (d["blockedBy"], d["withdrawn"])
         for d in devices("list -o json", *objects).json["devices"]

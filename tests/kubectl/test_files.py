@@ -58,7 +58,8 @@ class TestList:
         newer = resource_slice("node-1", [{"name": "fresh"}], slices=2, nodeName="node-1")
         newer["spec"]["pool"]["generation"] = 2
         run = devices("list node-1 -f cluster -o json", newer)
-        assert [each["device"] for each in run.json["devices"]] == ["fresh"]
+        listed = {each["device"]: each["withdrawn"] for each in run.json["devices"]}
+        assert listed == {"fresh": False, "gpu-0": True, "gpu-1": True}  # Those two are still held.
         assert run.err == f"warning: pool {DRIVER}/node-1 is incomplete: it has 1 of 2 slices\n"
 
     def test_an_attribute_cannot_control_the_terminal(self, devices):

@@ -121,7 +121,7 @@ def _role(steps: Steps, ancestors: list[Any]) -> str:
         if isinstance(step, int):
             return str(_mapping(value).get("name") or _mapping(value).get("groupName") or step)
         if step not in _WRAPPERS:
-            return step.removesuffix("Template")
+            return str(step).removesuffix("Template")
     return "template"
 
 

@@ -57,7 +57,7 @@ class Causes:
                     own = self._state.inventory.classes[demand.device_class_name].spec.selectors
                     selectors = own if refusal.message.startswith("class ") else demand.selectors
                     yield from self._read_by([each.cel.expression for each in selectors], [device[1]])
-        drivers = defaultdict(set)
+        drivers = defaultdict[str, set[str]](set)
         for funnel in verdict.funnels:
             for constraint in funnel.constraints:
                 if constraint.startswith("matchAttribute "):
@@ -133,7 +133,7 @@ class Causes:
 
     @cached_property
     def _devices(self) -> dict[str, list[Device]]:
-        by_driver = defaultdict(list)
+        by_driver = defaultdict[str, list[Device]](list)
         for pool in self._state.inventory.pools():
             by_driver[pool.driver] += pool.devices
         return {driver: devices for driver, devices in by_driver.items() if devices}

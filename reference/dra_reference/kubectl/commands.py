@@ -100,11 +100,12 @@ def explainable(options: Namespace, given: Input) -> dict[str, list[Any]]:
         ]
 
     objects, files = given.state.objects, given.files
-    found = {
+    found: dict[str, list[Any]] = {
         "claim": in_scope(objects.claims, files.claims),
         "template": in_scope(objects.templates, files.templates),
         "pod": in_scope(objects.pods, files.pods),
-    } | {kind: [] for kind in given.kinds.values()}
+        **{kind: [] for kind in given.kinds.values()},
+    }
     others = in_scope(objects.workloads, files.workloads)
     for each in others + in_scope(list(filter(uses_claims, objects.unread)), files.unread):
         found.setdefault(each.kind.lower(), []).append(each)

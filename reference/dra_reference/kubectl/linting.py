@@ -43,7 +43,8 @@ def lint(state: State, files: Manifests) -> list[Problem]:
     problems: list[Problem] = []
     located = 0
     seen: set[Pool] = set()
-    for obj in (*files.slices, *files.classes, *files.claims, *files.templates, *files.rules, *files.patches):
+    objects: list[Any] = [*files.slices, *files.classes, *files.claims, *files.templates]
+    for obj in (*objects, *files.rules, *files.patches):
         if findings := list(dict.fromkeys(_findings(state, obj, seen))):
             located += 1
             place = files.place(obj) if located <= _MOST_LOCATED else files.file(obj)

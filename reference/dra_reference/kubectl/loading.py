@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dra_api.errors import InputError
 from dra_api.manifests import Manifests, read_manifests
@@ -76,7 +76,8 @@ def _read_files(options: Namespace, namespace: str, warn: Warn) -> Manifests:
     # An expression that does not compile is a mistake in the file, as it would be to the API server.
     pending = [claim for claim in files.claims if not claim.status.allocation]
     asking = [*files.classes, *pending, *files.templates] if options.command == "explain" else []
-    for obj in (*files.rules, *files.patches, *asking) if options.command != "lint" else ():
+    selecting: list[Any] = [*files.rules, *files.patches, *asking] if options.command != "lint" else []
+    for obj in selecting:
         for fault in expressions.faults(obj):
             if fault.is_mistake and not obj.metadata.resource_version:
                 raise InputError(f"{files.place(obj)}: {obj.metadata.name}: {fault.error}")

@@ -41,7 +41,7 @@ class Placer:
     @cached_property
     def _plugins(self) -> list[Plugin]:
         kinds = SchedulingGates, NodeAffinity, NodeTaints, _KnownResources, PodAffinity
-        plugins = [plugin(SETTINGS) for plugin in kinds]
+        plugins: list[Plugin] = [plugin(SETTINGS) for plugin in kinds]
         objects = self._state.objects
         present: dict[Kind, Sequence[object]] = {
             POD: [_with_uid(each.pod) for each in objects.pods if not each.finished],
@@ -115,7 +115,7 @@ def _eligible(
     filters: Sequence[Callable[[Node], Unfit | int]], nodes: Sequence[Node]
 ) -> tuple[Sequence[Node], Mapping[str, Sequence[Node]]]:
     """The nodes that the pod can use, devices aside, and the others by objection."""
-    excluded = defaultdict(list)
+    excluded = defaultdict[str, list[Node]](list)
     for judge in filters:
         passed: list[Node] = []
         for node in nodes:
