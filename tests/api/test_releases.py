@@ -65,3 +65,19 @@ def test_what_changed_in_1_35():
 def test_the_label_for_admin_access():
     labels = [releases.admin_access_label(Version(1, minor)) for minor in (32, 33, 34)]
     assert labels == [None, "resource.k8s.io/admin-access", "resource.kubernetes.io/admin-access"]
+
+
+@pytest.mark.parametrize(
+    ("release", "gates", "allocator"),
+    [
+        ("1.33", {"DynamicResourceAllocation": True}, ""),
+        ("1.34", {"DynamicResourceAllocation": False}, ""),
+        ("1.35", {}, "incubating"),
+        ("1.35", {"DRAAdminAccess": False, "DRAPrioritizedList": False}, "stable"),
+        ("1.35", {"DRAConsumableCapacity": True}, "experimental"),
+        ("1.36", {"DRAListTypeAttributes": True}, "incubating"),
+        ("1.37", {"DRAListTypeAttributes": True}, "experimental"),
+    ],
+)
+def test_the_gates_select_the_allocator(release, gates, allocator):
+    assert releases.allocator_for(Version.parse(release), gates) == allocator
