@@ -183,7 +183,7 @@ def test_taint_writes_a_rule_that_evicts_and_untaint_deletes_it(cluster, kubectl
     add_node(cluster, "failing", "worn")
     create(cluster, "b", claim("worn", selectors=model("worn")), pod("user", claims=["worn"]))
     node_of(cluster, "b", "user")
-    rules, pods = cluster.client.resource(REFERENCE_RULE), cluster.client.resource(POD, "b")
+    rules, pods = cluster.client.resource(RULE), cluster.client.resource(POD, "b")
     flags = f"{DRIVER}/failing/gpu-0 --kubeconfig {cluster.description.kubeconfig}"
 
     def ours():
@@ -193,8 +193,8 @@ def test_taint_writes_a_rule_that_evicts_and_untaint_deletes_it(cluster, kubectl
 
     assert "Evicts 1 pod" in devices(f"taint {flags} worn:NoExecute --dry-run").out
     assert ours() == []
-    assert devices(f"taint {flags} worn:None").out.endswith(" created\n")
-    assert devices(f"taint {flags} worn:None").out.endswith(" unchanged\n")
+    assert devices(f"taint {flags} worn:NoSchedule").out.endswith(" created\n")
+    assert devices(f"taint {flags} worn:NoSchedule").out.endswith(" unchanged\n")
     assert devices(f"taint {flags} worn:NoExecute").out.endswith(" configured\n")
     until(lambda: pods.get("user")["metadata"].get("deletionTimestamp"))
     assert devices(f"untaint {flags} worn --dry-run").status == 0
@@ -210,7 +210,7 @@ def test_at_a_terminal_it_asks_before_it_evicts(cluster, devices, monkeypatch):
     monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True, readline=lambda: "\n"))
     run = devices(f"taint --pool asked dear:NoExecute --kubeconfig {cluster.description.kubeconfig}")
     assert (run.status, run.err) == (1, "Evict these pods? [y/N] ")
-    assert "dear" not in str(cluster.client.resource(REFERENCE_RULE).list())
+    assert "dear" not in str(cluster.client.resource(RULE).list())
 
 
 def test_on_upstream_it_writes_the_native_kind(control_plane, devices):
