@@ -21,7 +21,7 @@ run: $(RUN_TOOLS) ## Run the suite on upstream Kubernetes and on the reference, 
 	$(BIN)/dra-conformance run --target upstream --target reference $(ARGS)
 
 test: $(DEV_TOOLS) ## Run the project's own tests (ARGS="-m slow" for the slow ones)
-	$(BIN)/python -m pytest tests -m "not slow" -o faulthandler_timeout=300 -o faulthandler_exit_on_timeout=true $(ARGS)
+	$(BIN)/python -m pytest tests -m "not slow" -n 3 --dist loadfile -o faulthandler_timeout=300 -o faulthandler_exit_on_timeout=true $(ARGS)
 
 lint: $(DEV_TOOLS) ## Check style, types and imports
 	$(BIN)/ruff check
