@@ -4,11 +4,14 @@
     python benchmarks/kubectl_devices.py busy            `explain` on busy clusters of 1,000 and 10,000 nodes
 
 A busy cluster has 8 devices and 4 allocated claims with their pods for each node, on devices chosen at
-random. 100 pods are pending, each with a claim that is like no other. In the other dumps, one claim
-and its pod hold 8 devices of each node, one claim is pending for every 10 nodes, and there is a rule and a
-patch. Every device has a serial number of its own. Each answer is checked.
+random. 100 pods are pending, each with a claim that is like no other. It is timed without the pods too.
+
+In the other dumps, one claim and its pod hold 8 devices of each node, one claim is pending for every 10
+nodes, and there is a rule and a patch. Every device has a serial number of its own.
+Each answer is checked.
 """
 
+import itertools
 import json
 import os
 import random
@@ -176,12 +179,13 @@ def main(sizes):
 
 def busy():
     with tempfile.TemporaryDirectory() as name:
-        for nodes in (1000, 10_000):
-            write_dump(dump := Path(name) / "dump.json", busy_objects(nodes))
-            label = f"{nodes} nodes, {dump.stat().st_size / 1e6:.0f} MB"
+        for with_pods, nodes in itertools.product((False, True), (1000, 10_000)):
+            listed = (each for each in busy_objects(nodes) if with_pods or each["kind"] != "Pod")
+            write_dump(dump := Path(name) / "dump.json", listed)
+            label = f"{nodes} nodes{', pods' * with_pods}"
             answer = measure(label, "explain", dump, Path(name), status=1)
             claims, pods = ([each["allocatable"] for each in answer[kind]] for kind in ("claims", "pods"))
-            assert (len(claims), set(claims), pods) == (100, {True, False}, claims)
+            assert (len(claims), set(claims), pods) == (100, {True, False}, claims * with_pods)
 
 
 if __name__ == "__main__":

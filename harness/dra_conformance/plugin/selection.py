@@ -1,7 +1,9 @@
 """Which behaviours run, which of them are required, and in what order."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -25,6 +27,12 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         for name in (behaviour.feature.name, *(need.marker for need in behaviour.all_needs)):
             if name in markers.MARKERS:
                 item.add_marker(name)
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """Each worker of check-driver would spend seconds on tests that it then drops."""
+    is_another = collection_path.parent == suite_dir() and collection_path.name != "driver_contract"
+    return True if config.option.dra_check and is_another else None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -89,7 +97,7 @@ def _in_running_order(items: Sequence[pytest.Item]) -> list[pytest.Item]:
     """Long tests start early. Exclusive ones come last, when those with own clusters can use the cores."""
     groups: dict[str, list[pytest.Item]] = defaultdict(list)
     for item in items:
-        names = _marker_names(item) | ({"slow"} if (rule := rule_of(item)) and rule.waits else set())
+        names = _marker_names(item)
         groups[next((n for n in ("exclusive", "slow", "disruptive", "kubelet") if n in names), "")].append(
             item
         )
@@ -99,7 +107,11 @@ def _in_running_order(items: Sequence[pytest.Item]) -> list[pytest.Item]:
         for name, (start, end) in spans.items()
         for index, item in enumerate(groups[name])
     }
-    return sorted(items, key=position.__getitem__)
+    ordered = sorted(items, key=position.__getitem__)
+    # xdist hands each worker two to begin with, so every row that waits starts at once.
+    waiting = [item for item in ordered if (rule := rule_of(item)) and rule.waits]
+    pairs = itertools.zip_longest(waiting, (item for item in ordered if item not in waiting))
+    return [item for pair in pairs for item in pair if item]
 
 
 def _plan(items: Sequence[pytest.Item]) -> Iterator[Entry]:

@@ -94,6 +94,11 @@ class Inventory:
         self._catch_up()
         return _in_order(self._pools.values())
 
+    def forget(self) -> None:
+        """Drops what the pools remember of earlier claims."""
+        for pool in self._pools.values():
+            pool.forget()
+
     def pools_on(self, node: NodeView) -> list[tuple[Pool, Mask]]:
         """The pools that concern a node in order of preference, each with the devices the node can reach."""
         self._catch_up()

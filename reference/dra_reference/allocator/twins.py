@@ -5,7 +5,7 @@ devices are taken.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from dra_reference.allocator.pools import Pool
 from dra_reference.cel import compile_derivation, compile_selector
 from dra_reference.nodes import NodeView
 
-_SORTINGS_KEPT = 16
+_SORTINGS_KEPT = 128
 _ANOTHER_STRING = -1
 
 Sight = frozenset[tuple[str, frozenset[str] | None]]
@@ -40,6 +40,27 @@ class _Numbers(dict[Hashable, int]):
         return number
 
 
+class _Column:
+    """One attribute of every device, as numbers."""
+
+    def __init__(self, values: Sequence[Attribute | None]) -> None:
+        self.numbers = list(map(_Numbers().__getitem__, values))
+        self._stringless = self.numbers.copy()
+        self._devices_with = defaultdict[str, list[int]](list)
+        for index, value in enumerate(values):
+            if value and value.string is not None:
+                self._stringless[index] = _ANOTHER_STRING
+                self._devices_with[value.string].append(index)
+
+    def compared_with(self, strings: Set[str]) -> list[int]:
+        """All other strings look alike."""
+        seen = self._stringless.copy()
+        for string in strings:
+            for index in self._devices_with.get(string, ()):
+                seen[index] = self.numbers[index]
+        return seen
+
+
 class Twins:
     """It follows what is held and released. After a change of slices, make a new one."""
 
@@ -57,7 +78,7 @@ class Twins:
         self._numbers = _Numbers()
         self._usage: list[Usage | None] = [None] * len(self._own)
         self._pool_states, self._device_states = [0] * len(self._own), [0] * len(self._devices)
-        self._columns: dict[str, tuple[list[int], _Numbers]] = {}
+        self._columns: dict[str, _Column] = {}
         self._layouts: dict[str, tuple[int, list[int]]] = {}
         self._sortings: dict[Sight, Sorting] = {}
 
@@ -98,13 +119,8 @@ class Twins:
     def _column(self, key: str, strings: Set[str] | None) -> Iterable[int]:
         """A number for each device's value."""
         if key not in self._columns:
-            values = _Numbers()
-            self._columns[key] = [values[device.attributes.get(key)] for device in self._devices], values
-        column, values = self._columns[key]
-        if strings is None:
-            return column
-        seen = [_ANOTHER_STRING if _is_other(value, strings) else n for value, n in values.items()]
-        return map(seen.__getitem__, column)
+            self._columns[key] = _Column([device.attributes.get(key) for device in self._devices])
+        return self._columns[key].numbers if strings is None else self._columns[key].compared_with(strings)
 
     def _sight(self, options: Iterable[Option]) -> Sight:
         """By the bare name, as a driver may leave out its own domain."""
@@ -167,10 +183,6 @@ def _states(pool: Pool, usage: Usage) -> Iterator[Hashable]:
 def _serves_one_node(pool: Pool) -> bool:
     """A pool with a flaw stands alone too, since a refusal names it."""
     return len(pool.by_node) == 1 and not pool.by_selector and not pool.flaw
-
-
-def _is_other(value: object, strings: Set[str]) -> bool:
-    return isinstance(value, Attribute) and value.string is not None and value.string not in strings
 
 
 def _bare(key: str) -> str:

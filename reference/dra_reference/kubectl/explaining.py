@@ -178,8 +178,7 @@ class Explainer:
 
     def _forget(self) -> None:
         """Or memory would grow with pools times questions."""
-        for pool in self._state.inventory.pools():
-            pool.forget()
+        self._state.inventory.forget()
 
 
 def _objection(needs: Needs) -> Explanation | None:

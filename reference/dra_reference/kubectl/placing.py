@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from time import monotonic
 
+from msgspec import json
 from msgspec.structs import replace
 
 from dra_api.kinds import CLASS, NODE, POD, Kind
@@ -28,11 +29,17 @@ _EXTENDED = "extended resources"
 """What the claim for a pod's extended resources is called. No entry of a pod can have this name."""
 _SEARCH_SECONDS = 10.0
 """For the selectors and searches of one claim or pod, over all nodes."""
+_SIFTINGS_KEPT = 64
+
+Sifted = tuple[Sequence[Node], Mapping[str, Sequence[Node]]]
+"""The nodes that a pod can use, devices aside, and the others by objection."""
 
 
 class Placer:
     def __init__(self, state: State) -> None:
         self._state = state
+        self._sifted: dict[bytes, Sifted] = {}
+        """Pods that differ in their claims alone can use the same nodes."""
 
     @cached_property
     def _twins(self) -> Twins:
@@ -55,6 +62,7 @@ class Placer:
 
     def move(self, old: Pod | None, new: Pod | None) -> None:
         """Counts a pod on its node, or no longer."""
+        self._sifted.clear()
         for interest in (interest for plugin in self._plugins for interest in plugin.interests()):
             if interest.kind is POD:
                 interest.handle(old, new)
@@ -69,6 +77,7 @@ class Placer:
         self, claims: Sequence[ResourceClaim], pod: Pod | None, nodes: Sequence[Node], *, why: bool
     ) -> Verdict:
         plugins = [*self._plugins, _Allocated(self._state, claims)] if pod else []
+        worth_keeping = bool(pod) and len(nodes) > 1
         pod = pod or Pod(Metadata())
         checks = [plugin.check(pod, self._state.nodes) for plugin in plugins]
         if held_up := [check.message for check in checks if isinstance(check, Unfit | Wait)]:
@@ -76,9 +85,13 @@ class Placer:
         filters = [check.judge for check in checks if isinstance(check, Check)]
         countdown = Countdown(_SEARCH_SECONDS, monotonic)
         verdicts = []
-        for more, alike in self._variants(pod, nodes):
+        for variant, (more, alike) in enumerate(self._variants(pod, nodes)):
+            key = _likeness(pod, claims, variant) if worth_keeping else b""
+            sifted = self._sifted.get(key) or _eligible(filters, alike)
+            if key and len(self._sifted) < _SIFTINGS_KEPT:
+                self._sifted[key] = sifted
             search = Search(self._state, [*claims, *more], countdown, self._twins if why else None)
-            verdicts.append(search.run(pod, plugins, *_eligible(filters, alike)))
+            verdicts.append(search.run(pod, plugins, *sifted))
         placed = {each.placement.score: each for each in reversed(verdicts) if each.placement}
         return placed[max(placed)] if placed else _together(verdicts)
 
@@ -111,10 +124,13 @@ def _with_uid(pod: Pod) -> Pod:
     return pod if pod.metadata.uid else replace(pod, metadata=replace(pod.metadata, uid=pod.metadata.key))
 
 
-def _eligible(
-    filters: Sequence[Callable[[Node], Unfit | int]], nodes: Sequence[Node]
-) -> tuple[Sequence[Node], Mapping[str, Sequence[Node]]]:
-    """The nodes that the pod can use, devices aside, and the others by objection."""
+def _likeness(pod: Pod, claims: Sequence[ResourceClaim], variant: int) -> bytes:
+    allocated = [claim for claim in claims if claim.status.allocation]
+    spec = replace(pod.spec, resource_claims=())
+    return json.encode((pod.metadata.namespace, pod.metadata.labels, spec, allocated, variant))
+
+
+def _eligible(filters: Sequence[Callable[[Node], Unfit | int]], nodes: Sequence[Node]) -> Sifted:
     excluded = defaultdict[str, list[Node]](list)
     for judge in filters:
         passed: list[Node] = []
