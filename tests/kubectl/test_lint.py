@@ -33,7 +33,7 @@ def card(sets=1, counters=1):
     listed = many(
         sets, lambda n: {"name": f"s{n}", "counters": {f"c{c}": {"value": "1"} for c in range(counters)}}
     )
-    return resource_slice("a", [], nodeName="a", sharedCounters=listed)
+    return resource_slice("a", None, nodeName="a", sharedCounters=listed)
 
 
 def alternatives(count, **fields):
