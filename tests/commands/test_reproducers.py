@@ -18,8 +18,9 @@ from dra_conformance.judge.timeline import summary
 pytestmark = pytest.mark.slow
 
 TOOL = [sys.executable, "-m", "dra_conformance"]
+# Those whose test takes no later step that changes how it ends, as TAINT-29 does by deleting its rule.
 FLAVORS = {
-    "all-on": "ALLOC-17 ALLOC-30 ALLOC-31 ALLOC-32 ALLOC-34 ALLOC-35 PRIO-17 TAINT-29 EVICT-08",
+    "all-on": "ALLOC-17 ALLOC-30 ALLOC-31 ALLOC-32 ALLOC-34 ALLOC-35 PRIO-17 EVICT-08",
     "consumable-capacity": "ALLOC-36 ALLOC-37 ALLOC-38 ALLOC-39 ALLOC-40 ALLOC-41 CAP-04",
 }
 

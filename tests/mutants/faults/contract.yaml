@@ -115,8 +115,8 @@
 
 - name: only the process that prepared a claim unprepares it
   file: dra_driver/cdi.py
-  old: &unlink "        self._path(claim_uid).unlink(missing_ok=True)\n"
-  new: &only_its_own |2
+  old: "        self._path(claim_uid).unlink(missing_ok=True)\n"
+  new: |2
             if self._path(claim_uid).stat().st_mtime_ns > Path("/proc/self").stat().st_mtime_ns:
                 self._path(claim_uid).unlink()
   suspects: [DRV-30]
@@ -192,6 +192,15 @@
 
 - name: one instance does not unprepare for the other
   file: dra_driver/cdi.py
-  old: *unlink
-  new: *only_its_own
+  old: |2
+            return [f"{KIND}={name}" for name in names]
+
+        def remove(self, claim_uid: str) -> None:
+  new: |2
+            self.written = {*getattr(self, "written", ()), claim_uid}
+            return [f"{KIND}={name}" for name in names]
+
+        def remove(self, claim_uid: str) -> None:
+            if claim_uid not in getattr(self, "written", ()):
+                return
   suspects: [DRV-53]
