@@ -46,6 +46,8 @@ class Inventory:
         self._results: dict[PoolId, dict[str, list[AllocatedDevice]]] = defaultdict(dict)
         self._pools_of_holder: dict[str, set[PoolId]] = {}
         self._usage: dict[PoolId, Usage] = {}
+        self.revision = 0
+        """Rises whenever something is held or released."""
 
     def set_class(self, device_class: DeviceClass) -> None:
         self.classes[device_class.metadata.name] = device_class
@@ -78,6 +80,7 @@ class Inventory:
                 self._usage.pop(pool, None)
 
     def release(self, key: str) -> None:
+        self.revision += 1
         for pool in self._pools_of_holder.pop(key, ()):
             del self._results[pool][key]
             if not self._results[pool]:

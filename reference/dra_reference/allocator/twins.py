@@ -75,6 +75,7 @@ class Twins:
         self._spans = [slice(*each) for each in pairwise(ends)]
         self._keys = {key for device in self._devices for key in device.attributes}
 
+        self._revision = -1
         self._numbers = _Numbers()
         self._usage: list[Usage | None] = [None] * len(self._own)
         self._pool_states, self._device_states = [0] * len(self._own), [0] * len(self._devices)
@@ -83,7 +84,8 @@ class Twins:
         self._sortings: dict[Sight, Sorting] = {}
 
     def sort(self, options: Iterable[Option]) -> Sorting:
-        self._catch_up()
+        if self._revision != self._inventory.revision:
+            self._catch_up()
         sight = self._sight(options)
         if sight not in self._sortings:
             if len(self._sortings) >= _SORTINGS_KEPT:
@@ -150,6 +152,7 @@ class Twins:
         )
 
     def _catch_up(self) -> None:
+        self._revision = self._inventory.revision
         for position, usage in enumerate(map(self._inventory.usage, self._own)):
             if usage is not self._usage[position]:
                 pool, self._usage[position] = self._own[position], usage

@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from dra_api.types import Attribute, Capacity, Device, ResourceClaim
 from dra_reference.allocator import Funnel, Reason, Stage
@@ -27,7 +27,7 @@ _MOST_HOLDERS = 3
 class Causes:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._facts: dict[tuple[str, str, str], str] = {}
+        self._fact, self._values = cache(self._find_fact), cache(self._find_values)
 
     def of(self, funnel: Funnel) -> Iterator[str]:
         """For one alternative that has too few devices."""
@@ -107,11 +107,6 @@ class Causes:
                 ]
         return list(dict.fromkeys(facts))
 
-    def _fact(self, driver: str, table: str, name: str) -> str:
-        if (driver, table, name) not in self._facts:
-            self._facts[driver, table, name] = self._find_fact(driver, table, name)
-        return self._facts[driver, table, name]
-
     def _find_fact(self, driver: str, table: str, name: str) -> str:
         devices, short = self._devices.get(driver, []), name.removeprefix(f"{driver}/")
         if values := self._values(driver, table, name):
@@ -126,7 +121,7 @@ class Causes:
         hint = f"; they have {some(by_bare_name[each] for each in close)}" if close else ""
         return f"no device of {driver} has {name}{hint}"
 
-    def _values(self, driver: str, table: str, name: str) -> Counter[Attribute | Capacity]:
+    def _find_values(self, driver: str, table: str, name: str) -> Counter[Attribute | Capacity]:
         short = name.removeprefix(f"{driver}/")
         tables = (getattr(device, table) for device in self._devices.get(driver, ()))
         return Counter(value for each in tables if (value := each.get(name) or each.get(short)))
