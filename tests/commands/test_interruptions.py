@@ -146,8 +146,9 @@ def test_a_full_disk(folder):
 
     assert run.returncode == 2
     assert output.splitlines()[-1].startswith("Verdict: incomplete")
-    assert "No space left" in output
+    assert "No space left for the results in out/bare-upstream" in output
     assert "Traceback" not in output
+    assert "INTERNALERROR" not in output
     incomplete_report(folder / "after")
 
 

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import functools
 import os
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -33,6 +34,7 @@ _EPILOG = (
 )
 # The processes of a local cluster end by themselves; other backends have objects or containers to remove.
 _GRACE_SECONDS = {"local": 2, "kind": 120, "existing": 120}
+_LEAST_FREE_BYTES = 2**20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -231,6 +233,8 @@ def _run_one(setup: Setup, arguments: list[str], args: argparse.Namespace, conso
         raise InputError("pytest refused the selection; check -k and -m")
     finished = (ExitStatus.OK, ExitStatus.FAILED, ExitStatus.INCOMPLETE, ExitStatus.NOTHING_JUDGED)
     if ending.status not in finished or not ((run := read_report(report).run) and run.ended):
+        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:  # The log is then cut off anywhere.
+            raise DraError(f"No space left for the results in {folder}; free some, or pass --report-dir")
         raise DraError(f"pytest ended early with status {ending.status}; {log} ends with:\n{log_tail(log)}")
     return ending.status
 
