@@ -15,6 +15,8 @@ _NOTHING_TO_KEEP = "--keep does nothing on the local backend; `dra-conformance u
 
 def resolve(setup: Setup) -> Setup:
     asked, may_build = setup.kubernetes, setup.may_build
+    if isinstance(target := targets.asked_by(setup), targets.External) and setup.backend == "local":
+        target.check_startable()
     notices = [_NOTHING_TO_KEEP] if setup.keep and setup.backend == "local" else []
     if setup.backend == "existing":  # It has the release that it has, and the flavor only picks tests.
         asked = None
@@ -46,7 +48,8 @@ def promiser(setup: Setup) -> Promiser:
             release = Version.parse(connection.client.get_json("/version")["gitVersion"])
     else:
         release = flavors.wanted(setup.flavor, setup.flavor.api_server).behaves_as
-    return Promiser(release, not targets.asked_by(setup).follows_releases, setup.backend == "local")
+    target = targets.asked_by(setup)
+    return Promiser(release, not target.follows_releases, setup.backend == "local", target.has_habits)
 
 
 def obstacle(setup: Setup) -> str | None:

@@ -10,6 +10,7 @@ import textwrap
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -85,7 +86,7 @@ def _search(args: argparse.Namespace) -> Iterator[Finding]:
             if not has_gate:
                 break
         _write_summary(
-            folder / f"{target}-{subject.kubernetes}-seed-{seed}.json", seed, campaign.tally, written
+            folder / f"{subject.target}-{subject.kubernetes}-seed-{seed}.json", seed, campaign.tally, written
         )
         _show_summary(campaign.tally, list(written.values()), time.monotonic() - started)
         yield from written.values()
@@ -96,7 +97,9 @@ def _replay(args: argparse.Namespace) -> Iterator[Finding]:
         raise InputError("--replay judges one file, so it takes no --seed or --cases")
     case, found_on = read_finding(args.replay)
     kubernetes = args.kubernetes or (None if args.bin_dir else found_on.kubernetes or None)
-    for target in dict.fromkeys(args.target or [found_on.target]):
+    if not (args.target or args.scheduler or found_on.target in get_args(TargetName)):
+        raise InputError(f"its target is {found_on.target!r}; give that one's --scheduler, or a --target")
+    for target in dict.fromkeys(args.target or ["upstream" if args.scheduler else found_on.target]):
         with _bench(_setup(args, kubernetes), target, found_on.consumable_capacity) as bench:
             if found_on.consumable_capacity and not bench.subject.consumable_capacity:
                 raise InputError(f"{args.replay} needs {_CAPACITY_GATE}, which {bench.subject} does not have")
@@ -126,6 +129,7 @@ def _setup(args: argparse.Namespace, kubernetes: str | None) -> Setup:
 def _bench(setup: Setup, target: TargetName, capacity: bool) -> Iterator[Bench]:
     flavor = replace(setup.flavor, feature_gates={_CAPACITY_GATE: capacity}, kubelets=(), promises=())
     setup = dataclasses.replace(setup, flavor=flavor, target=target)
+    options.check_fit(setup)
     with local.start(setup) as cluster, contextlib.closing(Bench(cluster)) as bench:
         yield bench
 

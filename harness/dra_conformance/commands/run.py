@@ -113,7 +113,7 @@ def overall_status(statuses: Sequence[int], reports: Sequence[Report]) -> ExitSt
 
 
 def folder_of(setup: Setup, args: argparse.Namespace) -> Path:
-    return Path(args.report_dir, f"{setup.flavor.name}-{setup.target}")
+    return Path(args.report_dir, f"{setup.flavor.name}-{setup.contender}")
 
 
 def begin(setup: Setup, args: argparse.Namespace) -> None:
@@ -157,6 +157,8 @@ def _checked_runs(args: argparse.Namespace) -> list[tuple[str, Setup]]:
             for each in chosen
         ]
 
+    for _, setup in with_targets(loaded):
+        options.check_fit(setup)
     # Looking a release up takes time and may fail. An earlier green must not outlast that.
     stale = [
         (name, setup)

@@ -48,7 +48,8 @@ class Bench:
     def __init__(self, cluster: OwnedCluster) -> None:
         self.cluster = cluster
         self._names = (f"case-{number}" for number in itertools.count(1))
-        self._stored = 0
+        self._stored = self._crashes = 0
+        self._described = cluster.description.scheduler
         self._changed = threading.Condition()
         # They would evict pods and free claims before the answer is read.
         cluster.kill(Role.CONTROLLERS)
@@ -102,18 +103,19 @@ class Bench:
             self._settle(with_rules=any(case.rules for case in cases))
         answers: list[Answer] = []
         for case in cases:
-            answer = self._answer(case, case.pod, HANG_SECONDS * timeouts.patience())
+            created = self._create(case.pod)
+            answer = (self._outwait if self._described else self._answer)(case, created)
             answers.append(answer)
             if isinstance(answer, Unanswered) and answer.how in ("crash", "hang"):
                 self.cluster.kill(Role.SCHEDULER)
                 self._clear()
-                self.cluster.start(Role.SCHEDULER)
+                self._restart()
                 return answers
         self._clear()
         # A panic in one of kube-scheduler's workers can let it refuse the pod before it exits.
         if crash := self._crash():
             answers[-1] = crash
-            self.cluster.start(Role.SCHEDULER)
+            self._restart()
         return answers
 
     def forget(self, case: Case) -> None:
@@ -144,22 +146,47 @@ class Bench:
         deadline = time.monotonic() + timeouts.REACTION * timeouts.patience()
         # A new pod is tried at once, where a refused one would first back off.
         for attempt in itertools.count():
-            answer = self._answer(canary, pod(f"{name}-{attempt}", name, canary.claims), _CANARY_SECONDS)
+            answer = self._answer(
+                canary, self._create(pod(f"{name}-{attempt}", name, canary.claims)), _CANARY_SECONDS
+            )
             if isinstance(answer, Allocated) and answer.allocations[0].devices.results:
                 return answer
             if time.monotonic() > deadline:
                 break
             if isinstance(answer, Unanswered) and answer.how == "crash":  # From retrying an earlier pod.
-                self.cluster.start(Role.SCHEDULER)
+                self._restart()
         raise SetupError(f"{self.scheduler_name} does not allocate one free device to one claim: {answer}")
 
-    def _answer(self, case: Case, manifest: Json, seconds: float) -> Answer:
-        created = self.resource(kinds.POD).create(manifest)["metadata"]
+    def _restart(self) -> None:
+        self.cluster.start(Role.SCHEDULER)
+        self._crashes = len(self.cluster.crashes())
+
+    def _create(self, manifest: Json) -> Json:
+        dressed = self._described.dress(manifest) if self._described else manifest
+        metadata: Json = self.resource(kinds.POD).create(dressed)["metadata"]
+        return metadata
+
+    def _outwait(self, case: Case, created: Json) -> Answer:
+        """Someone else's scheduler has refused a pod if it passes it over while it binds two later ones."""
+        for _ in range(2):
+            if "nodeName" in self.resource(kinds.POD).get(created["name"])["spec"]:
+                return self._answer(case, created)
+            self._store(canary := self.render(_CANARY))
+            if isinstance(failure := self._answer(canary, self._create(canary.pod)), Unanswered):
+                return failure
+        is_bound = "nodeName" in self.resource(kinds.POD).get(created["name"])["spec"]
+        if is_bound or all(self._allocation(claim).devices.results for claim in case.claims):
+            return self._answer(case, created)
+        return Unanswered("refused", "it bound later pods")
+
+    def _answer(self, case: Case, created: Json, seconds: float = 0) -> Answer:
+        seconds = seconds or HANG_SECONDS * timeouts.patience()
         deadline = time.monotonic() + seconds
         while True:
             with self._changed:
                 seen = self._pods.get(f"{NAMESPACE}/{created['name']}")
                 verdict = _verdict(seen) if seen and seen["metadata"]["uid"] == created["uid"] else None
+                verdict = None if self._described and isinstance(verdict, Unanswered) else verdict
                 if verdict is None:
                     self._changed.wait(_LIVENESS_SECONDS)
             if isinstance(verdict, str):
@@ -174,12 +201,15 @@ class Bench:
         return stored.status.allocation or types.Allocation()
 
     def _crash(self) -> Unanswered | None:
+        obituaries = self.cluster.crashes()[self._crashes :]
         try:
             self.cluster.check_alive()
         except SetupError as death:
             if not str(death).startswith(self.scheduler_name):
                 raise
-            cause = _LAST_WORDS.findall(str(death))[-1:] or str(death).splitlines()[-1:]
+            obituaries = [str(death)]
+        for text in obituaries:
+            cause = _LAST_WORDS.findall(text)[-1:] or text.splitlines()[-1:]
             return Unanswered("crash", f"{self.scheduler_name} exits: {cause[0]}")
         return None
 

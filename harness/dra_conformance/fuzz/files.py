@@ -6,7 +6,6 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
 
 from msgspec.structs import replace
 
@@ -23,7 +22,6 @@ from dra_conformance.fuzz.model import holdings_are_valid
 from dra_conformance.fuzz.objects import SHARED, objects
 from dra_conformance.fuzz.render import CASE_LABEL, NAMESPACE, pod
 from dra_conformance.fuzz.traits import needs_consumable_capacity
-from dra_conformance.model.cluster import TargetName
 
 _FORMAT = "1"
 _PREFIX = "fuzz.dra-conformance.dev/"
@@ -155,7 +153,5 @@ def _check_within_model(case: Case) -> None:
 
 def _subject(annotations: dict[str, str], case: Case) -> Subject:
     target = annotations.get(_PREFIX + "target", "upstream")
-    if target not in get_args(TargetName):
-        raise InputError(f"its target is {target!r}; expected {' or '.join(get_args(TargetName))}")
     gate = annotations.get(_PREFIX + "consumable-capacity") == "true" or needs_consumable_capacity(case)
     return Subject(target, annotations.get(_PREFIX + "kubernetes", ""), gate)

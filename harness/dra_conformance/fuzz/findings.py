@@ -27,7 +27,8 @@ class Subject:
     consumable_capacity: bool
 
     def __str__(self) -> str:
-        name = f"the {self.target} on" if targets.named(self.target).replaces else "kube-scheduler"
+        names = {targets.UPSTREAM.name: "kube-scheduler", targets.REFERENCE.name: "the reference on"}
+        name = names.get(self.target, f"{self.target} on")
         return f"{name} {self.kubernetes}{' with DRAConsumableCapacity' * self.consumable_capacity}"
 
 
@@ -59,7 +60,7 @@ class Finding:
 
     @property
     def issue(self) -> KnownIssue | None:
-        if targets.named(self.subject.target).replaces:
+        if self.subject.target != targets.UPSTREAM.name:
             return None
         used, version = self.traits, Version.parse(self.subject.kubernetes)
         for signature in signatures():

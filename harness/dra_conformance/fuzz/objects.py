@@ -12,6 +12,7 @@ from dra_conformance.fuzz.render import NAMESPACE
 
 # The label for admin access was renamed in 1.34.
 _ADMIN_LABELS = {"resource.k8s.io/admin-access": "true", "resource.kubernetes.io/admin-access": "true"}
+_ROOMY = {"cpu": "64", "memory": "256Gi", "pods": "100"}
 
 SHARED: tuple[tuple[Kind, Json], ...] = (
     (kinds.NAMESPACE, {"metadata": {"name": NAMESPACE, "labels": _ADMIN_LABELS}}),
@@ -22,7 +23,7 @@ SHARED: tuple[tuple[Kind, Json], ...] = (
 def objects(case: Case) -> Iterator[tuple[Kind, Json]]:
     """All but the pod and SHARED."""
     for name, labels in case.nodes.items():
-        status: Json = {"capacity": {"pods": "100"}}
+        status: Json = {"capacity": _ROOMY, "conditions": [{"type": "Ready", "status": "True"}]}
         if name in case.skipping_nodes:
             status["declaredFeatures"] = [SKIPPING]
         yield kinds.NODE, {"metadata": {"name": name, "labels": labels}, "status": status}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +17,11 @@ class Launch(NamedTuple):
     """How to start a process. It needs a restart exactly when this changes."""
 
     command: list[str]
-    wanted: flavors.Wanted
+    wanted: flavors.Wanted | None
+    """None for someone else's program, which cannot be read back."""
     ready_path: str = "/readyz"
+    env: Mapping[str, str] = {}
+    cwd: Path | None = None
 
 
 def write_config(folder: Path, stem: str, config: Json) -> Path:

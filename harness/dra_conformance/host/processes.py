@@ -1,6 +1,7 @@
 """Child processes that cannot outlive the process that started them."""
 
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -8,7 +9,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from dra_conformance.model.cluster import SetupError
@@ -16,6 +17,7 @@ from dra_conformance.model.cluster import SetupError
 _READY_SECONDS = 120
 _POLL_SECONDS = 0.05
 _TERM_SECONDS = 5
+_REVIVAL_SECONDS = 0.5
 _TAIL_BYTES = 32_768
 _CAUSE_LINES = 12
 _FATAL_LINE = re.compile(r"^(panic:|fatal error:|[Ee]rror:|F\d{4} )|\"command failed\"")
@@ -45,6 +47,7 @@ class ProcessGroup:
         os.close(read_end)
         (folder / "logs").mkdir()
         (folder / "deaths").mkdir()
+        (folder / "crashes").mkdir()
 
     def reserve_port(self) -> int:
         """A loopback port that stays ours between restarts of the server that listens on it."""
@@ -55,10 +58,32 @@ class ProcessGroup:
         self._reserved.append(holder)
         return int(holder.getsockname()[1])
 
-    def spawn(self, name: str, command: Sequence[str | Path], *, cwd: Path | None = None) -> None:
+    def spawn(
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] = {},
+    ) -> None:
         death = self.folder / "deaths" / name
         death.unlink(missing_ok=True)
-        self._running[name] = _Process(name, command, cwd, self._leader.pid, self._log(name), death)
+        popen = functools.partial(
+            subprocess.Popen,
+            command,
+            cwd=cwd,
+            env=_ENVIRONMENTS.get(name, {}) | os.environ | env,
+            stdin=subprocess.DEVNULL,
+            process_group=self._leader.pid,
+        )
+        try:
+            self._running[name] = _Process(name, popen, self._log(name), death)
+        except OSError as error:
+            raise SetupError(f"cannot start {name} from {command[0]}: {error.strerror}") from error
+
+    def revive(self, name: str) -> None:
+        """From now on its end is no death but one of the `crashes`, and it is started again."""
+        self._running[name].crashes = self.folder / "crashes"
 
     def has(self, name: str) -> bool:
         """It was spawned and not stopped since. It may have died."""
@@ -72,14 +97,16 @@ class ProcessGroup:
             process.stop(kill=kill)
             (self.folder / "deaths" / name).unlink(missing_ok=True)
 
-    def wait_until(self, ready: Callable[[], object], name: str) -> None:
+    def wait_until(
+        self, ready: Callable[[], object], name: str, goal: str = "get ready", seconds: float = _READY_SECONDS
+    ) -> None:
         """Poll until the process `name` is ready. A death in the group ends the wait at once."""
-        deadline = time.monotonic() + _READY_SECONDS
+        deadline = time.monotonic() + seconds
         while not ready():
             raise_for_deaths(self.folder)
             if time.monotonic() > deadline:
                 log = tail(self._log(name), _CAUSE_LINES)
-                raise SetupError(f"{name} did not get ready in {_READY_SECONDS} s; its log ends:\n{log}")
+                raise SetupError(f"{name} did not {goal} in {seconds:g} s; its log ends:\n{log}")
             time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
@@ -112,6 +139,11 @@ def raise_for_deaths(folder: Path) -> None:
         raise SetupError(first)
 
 
+def crashes(folder: Path) -> list[str]:
+    """The obituaries of processes that were started again, oldest first."""
+    return [note.read_text() for note in sorted(folder.glob("crashes/*.txt"))]
+
+
 def log_tails(folder: Path, lines: int) -> dict[str, str]:
     return {path.stem: tail(path, lines) for path in sorted(folder.glob("logs/*.log"))}
 
@@ -124,40 +156,46 @@ def tail(log: Path, lines: int) -> str:
 
 class _Process:
     def __init__(
-        self, name: str, command: Sequence[str | Path], cwd: Path | None, group: int, log: Path, death: Path
+        self, name: str, popen: Callable[..., "subprocess.Popen[bytes]"], log: Path, death: Path
     ) -> None:
-        self._name, self._log, self._death = name, log, death
+        self._name, self._popen, self._log, self._death = name, popen, log, death
         self.exit_expected = False
-        with log.open("ab") as output:
-            self._log_start = output.tell()
-            try:
-                self.popen = subprocess.Popen(
-                    command,
-                    cwd=cwd,
-                    env=_ENVIRONMENTS.get(name, {}) | os.environ,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    process_group=group,
-                )
-            except OSError as error:
-                raise SetupError(f"cannot start {name} from {command[0]}: {error.strerror}") from error
+        self.crashes: Path | None = None
+        self._starting = threading.Lock()
+        self._start()
         self._reaper = threading.Thread(target=self._reap, name=f"reaper of {name}", daemon=True)
         self._reaper.start()
 
     def stop(self, *, kill: bool) -> None:
-        self.exit_expected = True
+        with self._starting:
+            self.exit_expected = True
         if not kill:
             self.popen.terminate()
             self._reaper.join(_TERM_SECONDS)
         self.popen.kill()
         self._reaper.join()
 
+    def _start(self) -> None:
+        with self._log.open("ab") as output:
+            self._log_start = output.tell()
+            self.popen = self._popen(stdout=output, stderr=output)
+
     def _reap(self) -> None:
-        status = self.popen.wait()
-        if not self.exit_expected:
-            with contextlib.suppress(FileNotFoundError):  # The folder goes when the cluster does.
-                self._death.write_text(self._obituary(status))
+        with contextlib.suppress(FileNotFoundError):  # The folder goes when the cluster does.
+            while True:
+                status = self.popen.wait()
+                if self.exit_expected:
+                    return
+                if not self.crashes:
+                    self._death.write_text(self._obituary(status))
+                    return
+                draft = self.crashes / str(time.time_ns())
+                draft.write_text(self._obituary(status))
+                draft.rename(draft.with_suffix(".txt"))
+                time.sleep(_REVIVAL_SECONDS)
+                with self._starting:
+                    if not self.exit_expected:
+                        self._start()
 
     def _obituary(self, status: int) -> str:
         """A line with the cause, then the log from there on. After a panic or a usage text, it is far up."""

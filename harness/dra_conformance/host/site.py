@@ -14,6 +14,7 @@ from dra_api.errors import UnreachableError
 from dra_conformance.host import binaries
 from dra_conformance.host.pki import Pki
 from dra_conformance.model import flavors
+from dra_conformance.model.cluster import Hardware
 
 # A socket's path ends at 107 bytes, and a driver's sockets lie deep inside the folder.
 _LONGEST_PARENT = 16
@@ -45,6 +46,8 @@ class Site(msgspec.Struct, dict=True):
     """By component name."""
     started: dict[str, str] = {}
     """When each component was last started, as the audit log writes times."""
+    hardware: Hardware | None = None
+    runs_workloads: bool = False
 
     @property
     def folder(self) -> Path:

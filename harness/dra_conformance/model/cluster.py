@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -15,13 +15,14 @@ from dra_api.errors import DraError
 from dra_api.releases import Version
 from dra_conformance.model.flavors.model import Flavor
 from dra_conformance.model.roles import Role as Role
+from dra_conformance.model.scheduler import Scheduler
 
 if TYPE_CHECKING:
     from dra_driver.control import AgentClient
 
 Backend = Literal["local", "kind", "existing"]
 TargetName = Literal["upstream", "reference"]
-"""What `--target` takes. `--scheduler-name` selects a third."""
+"""What `--target` takes. `--scheduler` and `--scheduler-name` select a third."""
 
 RUN_LABEL = "dra-conformance.dev/run"
 """On everything that a run creates. Its value is `Description.run_id`."""
@@ -47,6 +48,11 @@ class Ability(enum.StrEnum):
     RUNTIME = "control the container runtime"
     OWN_KUBELET = "start and restart kubelets"
     OWN_CLUSTER = "start a cluster of its own"
+
+
+class Hardware(NamedTuple):
+    cpus: int
+    memory_bytes: int
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,16 @@ class Setup:
     require: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     """What to tell the user before the cluster starts."""
+    scheduler: Scheduler | None = None
+    hardware: Hardware | None = None
+    """What the kubelets of a local cluster take their machine to have, in the place of the host's."""
+    runs_workloads: bool = False
+    """A local cluster also has the controllers of Deployments, Jobs and their like."""
+
+    @property
+    def contender(self) -> str:
+        """Who is judged."""
+        return self.scheduler.name if self.scheduler else self.target
 
     @property
     def title(self) -> str:
@@ -138,6 +154,7 @@ class Description(msgspec.Struct, frozen=True):
     binaries: tuple[Binary, ...] = ()
     keep: bool = False
     """The objects of each test stay when it ends."""
+    scheduler: Scheduler | None = None
 
 
 class Cluster(ABC):
@@ -179,6 +196,10 @@ class Cluster(ABC):
 
     def check_alive(self) -> None:  # noqa: B027 - Only a backend that owns the processes can tell.
         """Raise SetupError if a component has died. Cheap: every wait calls it."""
+
+    def crashes(self) -> list[str]:
+        """The last words of someone else's scheduler, each time that it ended and was started again."""
+        return []
 
     def close(self) -> None:
         """Let go of connections. The cluster keeps running."""

@@ -56,6 +56,7 @@ FEATURES = (
     Feature("claims", "CLAIM", "Claim lifecycle", 4381),
     Feature("allocation", "ALLOC", "Allocation", 4381, adopts=("NEW-03",)),
     Feature("scheduler_events", "QUEUE", "Scheduler events", 4381),
+    Feature("scheduler_conduct", "SCHED", "Scheduler conduct", 4381),
     Feature(
         "prioritized_list",
         "PRIO",

@@ -28,6 +28,7 @@ class Promiser(NamedTuple):
     release: Version
     is_reference: bool = False
     is_local: bool = True
+    has_habits: bool = True
 
 
 _LEVELS = {str(level): level for level in (Maturity.GA, Maturity.BETA)}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from dra_api.errors import InputError
 from dra_api.releases import Version
-from dra_conformance.model import flavors
+from dra_conformance.model import flavors, scheduler
 from dra_conformance.model.cluster import ANY_RELEASE, LATEST, Backend, Setup, TargetName
 from dra_conformance.model.maturity import parse_requirements
 
@@ -92,6 +92,13 @@ OPTIONS = (
     Option("driver-image", "the image of the fake driver", "IMAGE", backends=("kind", "existing")),
     Option("kubeconfig", "the cluster to test", "FILE", commands=_JUDGING, backends=("existing",)),
     Option("context", "the context in the kubeconfig", "NAME", commands=_JUDGING, backends=("existing",)),
+    Option(
+        "scheduler",
+        "judge the scheduler that this file describes",
+        "FILE",
+        commands=_LOCAL_COMMANDS,
+        backends=("local", "existing"),
+    ),
     Option("scheduler-name", "the scheduler that the tests' pods ask for", "NAME", backends=("existing",)),
     Option("keep", "leave a kind cluster, or the objects in an existing one, in place afterwards"),
     Option("yes", "do not ask before changing an existing cluster", commands=_JUDGING, short="-y"),
@@ -159,6 +166,8 @@ def setup_from(values: Mapping[str, Any]) -> Setup:
         "confirmed": bool(values.get("yes")),
         "may_build": not values.get("no_build"),
     }
+    if path := values.get("scheduler"):
+        own["scheduler"] = scheduler.load(path, values.get("scheduler_name"))
     setup = Setup(**same | own)
     check_fit(setup)
     return dataclasses.replace(
@@ -172,3 +181,5 @@ def check_fit(setup: Setup) -> None:
         value = getattr(setup, option.field, None)
         if value not in (None, ANY_RELEASE, "default-scheduler") and setup.backend not in option.backends:
             raise InputError(f"--{option.name} needs --backend {' or '.join(option.backends)}")
+    if setup.scheduler and setup.target != "upstream":
+        raise InputError(f"--scheduler and --target {setup.target} each name a scheduler; give one of them")

@@ -23,10 +23,10 @@ def describe_to_allure(item: pytest.Item, behaviour: Behaviour) -> None:
     allure.dynamic.title(f"{behaviour.id} {behaviour.promise}" + (f" [{parameters}]" if parameters else ""))
     allure.dynamic.description(behaviour.promise)
     allure.dynamic.feature(feature.title)
-    allure.dynamic.parent_suite(f"{setup.title} on {setup.target}")
+    allure.dynamic.parent_suite(f"{setup.title} on {setup.contender}")
     allure.dynamic.suite(feature.title)
     # Parameters keep the runs of a merged report apart.
-    allure.dynamic.parameter("run", f"{setup.title} {setup.target}")
+    allure.dynamic.parameter("run", f"{setup.title} {setup.contender}")
     if feature.kep:
         allure.dynamic.link(f"https://kep.k8s.io/{feature.kep}", name=f"KEP-{feature.kep}")
 
@@ -67,8 +67,7 @@ def reproducer(
         up = [
             "--flavor",
             setup.flavor.name,
-            "--target",
-            setup.target,
+            *(("--scheduler", "FILE") if setup.scheduler else ("--target", setup.target)),
             "--kubernetes",
             setup.flavor.kubernetes,
         ]

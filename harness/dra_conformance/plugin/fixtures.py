@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _SHARED_CLUSTER = pytest.StashKey[Cluster]()
 CLUSTER = pytest.StashKey[Cluster]()
 SCENARIO = pytest.StashKey["Scenario"]()
+SUSPECTED = pytest.StashKey[bool]()
+"""The scheduler crashed while this test ran beside others, so it now runs alone."""
 
 
 def shared_cluster(config: pytest.Config) -> Cluster:
@@ -30,6 +32,10 @@ def shared_cluster(config: pytest.Config) -> Cluster:
         )
         config.add_cleanup(cluster.close)
     return config.stash[_SHARED_CLUSTER]
+
+
+def is_alone(item: pytest.Item) -> bool:
+    return SUSPECTED in item.stash or any(map(item.get_closest_marker, ("exclusive", "disruptive")))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -84,7 +90,7 @@ def cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
             item.stash[CLUSTER] = own
             yield own
     else:
-        with folder.turn(exclusive=item.get_closest_marker("exclusive") is not None):
+        with folder.turn(exclusive=is_alone(item)):
             item.stash[CLUSTER] = shared_cluster(config)
             yield item.stash[CLUSTER]
 
@@ -101,6 +107,8 @@ def scenario(
     disposable = request.node.get_closest_marker("disruptive") is not None
     with Scenario(cluster, behaviour, api_version, disposable_cluster=disposable) as scenario:
         request.node.stash[SCENARIO] = scenario
+        if cluster.crashes() and is_alone(request.node):
+            scenario.outlast_crashes()
         yield scenario
 
 

@@ -17,7 +17,7 @@ from dra_conformance.judge.waivers import names_case
 from dra_conformance.model.cluster import Role
 from dra_conformance.plugin.checking import rule_of
 from dra_conformance.plugin.evidence import attach_evidence, describe_to_allure, reproducer
-from dra_conformance.plugin.fixtures import CLUSTER, SCENARIO
+from dra_conformance.plugin.fixtures import CLUSTER, SCENARIO, SUSPECTED, is_alone
 from dra_conformance.plugin.options import choices
 from dra_conformance.reports.model import Case, Outcome
 from dra_conformance.scenario.behaviours import Behaviour, behaviour_of
@@ -28,18 +28,26 @@ _BROKEN_PROMISE = (AssertionError, pytest.fail.Exception)
 """What the cluster did wrong. Any other exception is the harness's or the test's own fault."""
 _NO_ANSWER = (429, 502, 503, 504)
 _ISSUE = pytest.StashKey[KnownIssue | None]()
+_CRASH = pytest.StashKey[str | None]()
 _LOST_RACES = pytest.StashKey[list[tuple[KnownIssue, pytest.TestReport]]]()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-    """As pytest's own, but a try that loses a race on record is repeated, and only the last is reported."""
+    """As pytest's own, but a try that loses a race on record is repeated, and only the last is reported.
+
+    So is one that ran beside others when the scheduler crashed: alone, it shows whether it is the cause.
+    """
     if behaviour_of(item) is None:
         return None
     lost = item.stash[_LOST_RACES] = []
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     for tries in range(1, TRIES + 1):
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        if item.stash.get(_CRASH, None) and not is_alone(item):
+            item.stash[SUSPECTED] = True
+            del lost[tries - 1 :]
+            reports = runtestprotocol(item, log=False, nextitem=nextitem)
         if len(lost) < tries or not reports[-1].passed:
             break
     for report in reports:
@@ -66,6 +74,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
             raise refusal from None
     except _BROKEN_PROMISE as error:
         failure = error
+    if crash := scenario and scenario.crash():
+        failure = AssertionError(crash)
     issue = failure and _explanation(item, behaviour, failure)
     if scenario and (issue or not failure):
         try:
@@ -94,7 +104,9 @@ def pytest_runtest_makereport(
         describe_to_allure(item, behaviour)
     outcome, reason = _judge(call, report)
     lost, issue = item.stash[_LOST_RACES], item.stash.get(_ISSUE, None) if call.when == "call" else None
-    tries = len(lost) + 1
+    tries = len(lost) + 1 + (SUSPECTED in item.stash)
+    if call.when != "teardown" and (scenario := item.stash.get(SCENARIO, None)):
+        item.stash[_CRASH] = report.dra_crash = scenario.crash()  # type: ignore[attr-defined]
     if call.when == "call" and outcome not in (Outcome.PASSED, Outcome.SKIPPED):
         attach_evidence(item, report)
         # xdist carries a report's attributes to the controller.

@@ -71,7 +71,7 @@ def _read(config: pytest.Config) -> Choices:
     timeouts.patience()
     values = options.from_pytest(config.option, config.invocation_params.dir)
     setup = options.setup_from(values)
-    folder = values["report_dir"] and values["report_dir"] / f"{setup.flavor.name}-{setup.target}"
+    folder = values["report_dir"] and values["report_dir"] / f"{setup.flavor.name}-{setup.contender}"
     setup = dataclasses.replace(setup, log_dir=folder and folder / "logs")
     own = load_known_issues(values["known_issues"] or (), shipped=False)
     return Choices(

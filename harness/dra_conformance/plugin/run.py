@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -37,6 +38,10 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[SHARED_FOLDER] = SharedFolder(Path(path))
 
 
+def _cause(obituary: str) -> str:
+    return obituary.partition("\n")[0]
+
+
 class _Run:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -48,6 +53,7 @@ class _Run:
         self._report: Report | None = None
         self._is_started = False
         self._cut_short = ""
+        self._blamed_crashes: set[str] = set()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -82,6 +88,8 @@ class _Run:
         if report.failed:
             with self._giving_up():
                 self._cluster.check_alive()
+        if report.when == "call" and (crash := getattr(report, "dra_crash", None)):
+            self._blamed_crashes.add(_cause(crash))
         collected = self._reporter.scoreboard.collected.get(report.nodeid)
         if told := getattr(report, "dra_case", None):
             case = msgspec.convert(told, Case)
@@ -112,6 +120,12 @@ class _Run:
     @pytest.hookimpl(trylast=True)  # After the workers have cleaned up.
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         description = self._cluster.description if self._cluster else None
+        if self._cluster and self._reporter:
+            self._reporter.problems += [
+                f"the scheduler crashed {times} times, and no test alone made it: {cause}"
+                for cause, times in Counter(map(_cause, self._cluster.crashes())).items()
+                if cause not in self._blamed_crashes
+            ]
         with self._resources:  # The report comes last, so that it can tell of all that went wrong.
             try:
                 if self._cluster and exitstatus != pytest.ExitCode.INTERRUPTED:

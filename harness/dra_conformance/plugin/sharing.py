@@ -55,7 +55,9 @@ class SharedFolder:
     def turn(self, *, exclusive: bool) -> Iterator[None]:
         """On the shared cluster: beside other tests, or alone."""
         with (self.path / "turn").open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
+            with (self.path / "turnstile").open("a") as turnstile:  # Or later tests would overtake for ever.
+                fcntl.flock(turnstile, fcntl.LOCK_EX)
+                fcntl.flock(file, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
             yield
 
     @contextmanager

@@ -84,7 +84,7 @@ def _verdict(told: list[tuple[Collected, Case]]) -> Verdict:
 def broken_promises(
     setup: Setup, selected: Collection[str], verdicts: Sequence[Verdict], excuses: Collection[str]
 ) -> Iterator[str]:
-    if setup.backend == "existing":  # It is as its owner made it, not as a flavor says.
+    if setup.backend == "existing" or setup.scheduler:  # It is as its owner made it, not as a flavor says.
         return
     for feature in sorted(
         flavors.promised(setup.flavor, targets.asked_by(setup).lacks).intersection(selected)

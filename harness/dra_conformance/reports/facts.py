@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from dra_conformance.model.cluster import Setup
 from dra_conformance.reports.model import SCHEMA_VERSION, Report, RunFacts, Selected, Tool, WaiverFile
 from dra_conformance.reports.verdict import UNFINISHED, concluded
@@ -34,6 +36,8 @@ def at_start(setup: Setup, target: str, options: Mapping[str, Any]) -> Report:
     )
     files = tuple(WaiverFile(str(path), _digest(path)) for path in options.get("known_issues") or ())
     run = RunFacts(now(), _tool(), selection, bool(options.get("strict")), files)
+    if setup.scheduler:
+        run = replace(run, scheduler=f"{setup.scheduler.name} {setup.scheduler.version}".strip())
     return concluded(
         Report(SCHEMA_VERSION, setup.title, setup.backend, target, {}, (), run=run), cut_short=UNFINISHED
     )
@@ -52,6 +56,7 @@ def in_words(report: Report) -> Iterator[tuple[str, str]]:
     yield "Tool", f"dra-conformance {run.tool.version} {run.tool.commit}".strip()
     yield "Cluster", ", ".join(filter(None, (f"{report.backend} backend", run.server, run.context)))
     yield "Driver", run.driver
+    yield "Scheduler", run.scheduler
     yield "Allocator", run.allocator
     given = {"flavor": chosen.flavor, "-m": chosen.markers, "-k": chosen.keyword}
     given |= {"--require": ",".join(chosen.require), "folders": " ".join(chosen.folders)}

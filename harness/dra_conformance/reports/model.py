@@ -44,7 +44,7 @@ class Case(_Record, frozen=True):
     issue: str = ""
     """The id of the known issue that explains the outcome."""
     tries: int = 1
-    """More if it lost a race that is on record."""
+    """More if it lost a race that is on record, or ran beside other tests when the scheduler crashed."""
 
 
 class Verdict(_Record, frozen=True):
@@ -125,6 +125,8 @@ class RunFacts(_Facts, frozen=True):
     """The one of kube-scheduler's that its gates select."""
     driver: str = ""
     """The one that `check-driver` has judged."""
+    scheduler: str = ""
+    """Its name and version, as `--scheduler` described them."""
 
 
 class Report(_Record, frozen=True):

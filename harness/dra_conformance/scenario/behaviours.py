@@ -9,7 +9,7 @@ import pytest
 
 from dra_api.kinds import CORE_VERSIONS
 from dra_conformance.model.features import Feature, feature_of
-from dra_conformance.scenario.needs import DRA, OWN_CLUSTER, Need, api
+from dra_conformance.scenario.needs import DRA, OWN_CLUSTER, Need, api, habit
 
 
 def behaviour(id: str, *, needs: Sequence[Need] = (), without_dra: bool = False) -> pytest.MarkDecorator:
@@ -60,11 +60,14 @@ def behaviour_of(item: pytest.Item) -> Behaviour | None:
     if mark is None or not isinstance(item, pytest.Function):
         return None
     id, needs = mark.args
+    if own := item.get_closest_marker("disruptive"):
+        configures = own.kwargs.keys() & {"scheduler", "scheduling"}
+        needs = (*needs, OWN_CLUSTER, *([habit("configuration")] if configures else []))
     name = item.originalname.removeprefix("test_")
     return Behaviour(
         id,
         case=f"{name}-{item.callspec.id}" if hasattr(item, "callspec") else name,
         promise=" ".join((inspect.getdoc(item.function) or "").split("\n\n")[0].split()),
-        needs=(*needs, OWN_CLUSTER) if item.get_closest_marker("disruptive") else needs,
+        needs=needs,
         case_needs=tuple(need for each in item.iter_markers("needs") for need in each.args[0]),
     )

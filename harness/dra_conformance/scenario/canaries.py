@@ -9,6 +9,7 @@ import allure
 
 from dra_api import kinds
 from dra_api.kinds import Json, Kind
+from dra_conformance import targets
 from dra_conformance.judge.history import condition
 from dra_conformance.judge.steps import CANARY, step
 from dra_conformance.scenario import builders as b
@@ -28,6 +29,8 @@ class Canaries:
         self._stage = stage
         self._nodes = nodes
         self._driver = stage.driver_name("canary")
+        self.refusals_are_answers = targets.in_charge_of(stage.cluster).has_habits
+        """Other schedulers may mark a pod before they have tried it, or tell only its group."""
 
     def settle_scheduler(self) -> None:
         stage = self._stage
@@ -40,6 +43,21 @@ class Canaries:
             for kind in rule_kinds:
                 stage.wait("the scheduler to see a rule", lambda kind=kind: self._rule_blocks(kind))  # type: ignore[misc]
         stage.unsettled.clear()
+
+    def give_every_pod_a_turn(self) -> None:
+        """The first canary is newer than the pods and their groups. The second is bound in a later cycle."""
+        stage = self._stage
+        unsettled, writes = set(stage.unsettled), stage.writes
+        with allure.step("let the scheduler try every pod"), step(CANARY), stage.script.paused():
+            for _ in range(2):
+                self._bind_a_canary(patched=False)
+        stage.unsettled, stage.writes = unsettled, writes
+
+    def bind_a_plain_pod(self) -> None:
+        with step(CANARY), self._stage.script.paused():
+            spec = pod_spec(self._stage, []) | only_on(self._node())
+            pod = self._create(kinds.POD, self._stage.numbered("canary"), spec)
+            Pod(self._stage, pod.created, self, settled=False).wait_scheduled()
 
     def settle_eviction(self) -> None:
         stage = self._stage
@@ -65,6 +83,10 @@ class Canaries:
         selectors = [b.where(patched=True)] if patched else []
         claim = self._claim(name, *selectors, tolerations=tolerations)
         self._pod(claim, only_on(node)).wait_scheduled()
+        if not self.refusals_are_answers and not claim.allocation():
+            raise AssertionError(
+                "the scheduler ignores claims: it bound a pod and left its claim unallocated"
+            )
 
     def _rule_blocks(self, kind: Kind) -> bool:
         """One device of two is tainted. The other shows that the scheduler knows the pool."""
@@ -78,10 +100,14 @@ class Canaries:
         lenient = self._claim(name, b.where(index=1), tolerations=[b.toleration()])
         self._pod(lenient, only_on(node)).wait_scheduled()
         probe = self._pod(strict, only_on(node))
-        verdict = probe.wait("to get a verdict", lambda pod: condition(pod, "PodScheduled").get("status"))
-        if verdict == "False":
+        if self.refusals_are_answers:
+            verdict = probe.wait("to get a verdict", lambda pod: condition(pod, "PodScheduled").get("status"))
+            blocked = bool(verdict == "False")
+        else:
+            blocked = not probe.wait_verdict()
+        if blocked:
             probe.delete()
-        return bool(verdict == "False")
+        return blocked
 
     def _doomed_pod(self, rule_kind: Kind | None) -> Pod:
         name, node = self._stage.numbered("canary"), self._nodes.take(1)[0]
@@ -123,7 +149,7 @@ class Canaries:
 
     def _pod(self, claim: Claim, placement: Json) -> Pod:
         pod = self._create(kinds.POD, claim.name, pod_spec(self._stage, [claim]) | placement)
-        return Pod(self._stage, pod.created, settled=False, settle_eviction=self.settle_eviction)
+        return Pod(self._stage, pod.created, self, settled=False)
 
     def _create(self, kind: Kind, name: str, spec: Json) -> Handle:
         name = name if kind.namespaced else f"{self._stage.name}-{name}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from dra_api import kinds, releases
 from dra_api.releases import Version
@@ -58,7 +59,10 @@ def gate(name: str, *roles: Role) -> Need:
     """The gate is on in these components; by default in the API server and the scheduler."""
 
     def unmet(cluster: Cluster) -> str | None:
+        target = targets.in_charge_of(cluster)
         for role in roles or _ALLOCATING:
+            if role is Role.SCHEDULER and name in target.unclaimed_gates:
+                return f"{target.name} does not claim {target.unclaimed_gates[name]}"
             if not all(_is_on(name, each, role, cluster) for each in cluster.components(role)):
                 return f"{name} is not on in {cluster.name_of(role)}"
         return None
@@ -71,6 +75,8 @@ def off(name: str, *roles: Role) -> Need:
 
     def unmet(cluster: Cluster) -> str | None:
         for role in roles or _ALLOCATING:
+            if role is Role.SCHEDULER and (reason := habit("configuration").unmet(cluster)):
+                return reason
             if any(each.feature_gates.get(name) is not False for each in cluster.components(role)):
                 return f"{name} is not switched off in {cluster.name_of(role)}"
         return None
@@ -179,6 +185,22 @@ def feature(name: str, *parts: Need, marker: str | None = None) -> Need:
     return all_of(row.gate, *parts, Need(name, lacked), gate(row.gate, *row.roles), *young, marker=marker)
 
 
+def habit(what: Literal["wording", "metrics", "configuration", "queueing hints"]) -> Need:
+    """The test rests on this side of kube-scheduler, which the reference copies and no API promises."""
+
+    def unmet(cluster: Cluster) -> str | None:
+        return None if targets.in_charge_of(cluster).has_habits else f"this rests on kube-scheduler's {what}"
+
+    return Need(f"kube-scheduler's {what}", unmet, maturity=_promised_if(lambda by: by.has_habits))
+
+
+def _gangs_unmet(cluster: Cluster) -> str | None:
+    target = targets.in_charge_of(cluster)
+    if isinstance(target, targets.External):
+        return None if target.scheduler.gang else f"the description of {target.name} has no gang"
+    return first_unmet((UPSTREAM, gate("GenericWorkload"), since("1.37")), cluster)
+
+
 def _target(name: str, reason: str, *, follows_releases: bool) -> Need:
     def unmet(cluster: Cluster) -> str | None:
         return None if targets.in_charge_of(cluster).follows_releases is follows_releases else reason
@@ -226,6 +248,8 @@ def _rule_selectors_unmet(cluster: Cluster) -> str | None:
 
 REFERENCE = _target("reference", "only the reference promises this", follows_releases=False)
 UPSTREAM = _target("upstream", "this is about a component that the reference replaces", follows_releases=True)
+
+GANGS = Need("gangs", _gangs_unmet, maturity=lambda by: of_gate("GenericWorkload", by.release))
 
 NODE_OBJECTS = can(Ability.NODE_OBJECTS)
 ALL_DEVICES = can(Ability.ALL_DEVICES)

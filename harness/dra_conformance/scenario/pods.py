@@ -1,13 +1,14 @@
 """Pods: how one is written, and what a test can ask of it."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dra_api import kinds
 from dra_api.errors import ApiError
 from dra_api.kinds import Json
 from dra_conformance.judge.history import condition, dig
+from dra_conformance.judge.invariants.record import is_reserved_for
 from dra_conformance.judge.timeline import is_evicted, summary
 from dra_conformance.model import timeouts
 from dra_conformance.scenario.builders import container, present
@@ -15,6 +16,7 @@ from dra_conformance.scenario.handles import Claim, Handle
 from dra_conformance.scenario.stage import Stage
 
 if TYPE_CHECKING:
+    from dra_conformance.scenario.canaries import Canaries
     from dra_driver.cdi import PreparedDevice
 
 # The simulated runtime acts as if it ran this.
@@ -67,12 +69,10 @@ def pod_spec(
 
 
 class Pod(Handle):
-    def __init__(
-        self, stage: Stage, created: Json, *, settled: bool, settle_eviction: Callable[[], None]
-    ) -> None:
+    def __init__(self, stage: Stage, created: Json, canaries: "Canaries", *, settled: bool) -> None:
         super().__init__(stage, kinds.POD, created)
-        self._settle_eviction = settle_eviction
-        self._writes_when_settled = stage.writes if settled else None
+        self._canaries = canaries
+        self._writes_when_settled = stage.writes if settled and canaries.refusals_are_answers else None
 
     @property
     def node(self) -> str | None:
@@ -98,9 +98,14 @@ class Pod(Handle):
         """The scheduler's message, once it has refused the pod with one that holds `text`.
 
         The reason must be Unschedulable. With `error`, SchedulerError will do too.
+        Someone else's scheduler need not say anything: it is enough that it passes the pod over.
         """
         __tracebackhide__ = True
         self._writes_when_settled = None
+        if not self._canaries.refusals_are_answers:
+            if self._has_its_turn():
+                raise AssertionError(f"{self!r} should have stayed pending, but was scheduled")
+            return str(condition(self.get(), "PodScheduled").get("message", ""))
 
         def refusal(pod: Json) -> str | None:
             if "nodeName" in pod["spec"]:
@@ -115,6 +120,9 @@ class Pod(Handle):
     def wait_verdict(self) -> bool:
         """Whether the scheduler binds it or finds it unschedulable, whichever comes first."""
         __tracebackhide__ = True
+        if not self._canaries.refusals_are_answers:
+            # A binding can lag behind the decision, which shows in the claims.
+            return self._has_its_turn() or bool(self._holds_a_claim() and self.wait_scheduled())
 
         def decided(pod: Json) -> Json | None:
             refused = condition(pod, "PodScheduled").get("reason") == "Unschedulable"
@@ -145,7 +153,7 @@ class Pod(Handle):
         """Holds once the eviction controller has shown, on a canary, that it has seen all there is."""
         __tracebackhide__ = True
         if settle:
-            self._settle_eviction()
+            self._canaries.settle_eviction()
         pod = self._current()
         if pod is None or is_evicted(pod) or "deletionTimestamp" in pod["metadata"]:
             raise AssertionError(f"{self!r} should have stayed, but was evicted")
@@ -203,6 +211,19 @@ class Pod(Handle):
         from dra_driver.cdi import devices_in
 
         return devices_in(self.environment(container))
+
+    def _has_its_turn(self) -> bool:
+        """Whether it is bound once the scheduler has bound later pods."""
+        __tracebackhide__ = True
+        if self.node is None:
+            for entry in dig(self.created, "spec.resourceClaims", ()):
+                if "resourceClaimTemplateName" in entry:
+                    self.claim(entry["name"])
+            self._canaries.give_every_pod_a_turn()
+        return self.node is not None
+
+    def _holds_a_claim(self) -> bool:
+        return any(is_reserved_for(claim, self.created) for claim in self._stage.api(kinds.CLAIM).list())
 
     def _check_refusal(self) -> None:
         """The scheduler had seen everything before it got the pod, so a refusal that stands is its answer."""

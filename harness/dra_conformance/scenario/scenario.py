@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import allure
+import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
 from dra_api import kinds
@@ -17,6 +18,7 @@ from dra_conformance.judge.history import Change
 from dra_conformance.judge.timeline import timeline
 from dra_conformance.model import timeouts
 from dra_conformance.model.cluster import RUN_LABEL, Ability, Cluster, Role
+from dra_conformance.model.scheduler import filled_in
 from dra_conformance.scenario import evidence, needs
 from dra_conformance.scenario.authorizer_lag import nudging_forbidden_pods
 from dra_conformance.scenario.behaviours import Behaviour
@@ -70,7 +72,10 @@ class Scenario(Resources):
             elif not self._stage.own_cluster:
                 self._exit.callback(self._drivers.remove, after_unprepare=not self._needs(needs.OWN_KUBELET))
                 self._drivers.release_faults()
-                throwaway = self.cluster.description.backend == "local"
+                # A scheduler that runs in cycles would go through all that is kept, in each.
+                throwaway = (
+                    self.cluster.description.backend == "local" and not self.cluster.description.scheduler
+                )
                 self._stage.remove_objects(keep_idle=throwaway and not self._nodes.are_real)
 
     def step(self, name: str) -> contextlib.AbstractContextManager[None]:
@@ -145,7 +150,7 @@ class Scenario(Resources):
             self.settle()
         metadata = present(name=name) | (metadata or {})
         made = self.create(kinds.POD, {"metadata": metadata, "spec": spec})
-        return Pod(self._stage, made.created, settled=settle, settle_eviction=self.settle_eviction)
+        return Pod(self._stage, made.created, self._canaries, settled=settle)
 
     def schedulable(self, **requests: Json) -> set[str]:
         """Give each request a claim and a pod of its name. Returns the names of those that get bound.
@@ -158,11 +163,26 @@ class Scenario(Resources):
         pods = {name: self.pod(claim, name=claim.name) for name, claim in claims.items()}
         return {name for name, pod in pods.items() if pod.wait_verdict()}
 
+    def gang(self, *claims: Handle) -> list[Pod]:
+        """A pod for each claim, to be bound all together or not at all. Needs GANGS."""
+        self._require(needs.GANGS, "it makes a gang")
+        name, size, described = self._stage.numbered("gang"), len(claims), self.cluster.description.scheduler
+        self.settle()
+        if not (described and described.gang):
+            policy = {"schedulingPolicy": {"gang": {"minCount": size}}}
+            self.create(kinds.POD_GROUP, {"metadata": {"name": name}, "spec": policy})
+            return [self.pod(claim, schedulingGroup={"podGroupName": name}) for claim in claims]
+        marks = filled_in(msgspec.structs.asdict(described.gang), {"GANG": name, "SIZE": size})
+        if group := marks.pop("group"):
+            own = {"name": name, "namespace": self.namespace}
+            self.cluster.client.apply(group | {"metadata": group.get("metadata", {}) | own})
+        return [self.pod(claim, metadata=marks) for claim in claims]
+
     def adopt_pod(self, obj: Json) -> Pod:
         """A handle on a pod that a controller made in the scenario's namespace."""
         self._stage.watch(kinds.POD)
         self.adopt(kinds.POD, obj)
-        return Pod(self._stage, obj, settled=False, settle_eviction=self.settle_eviction)
+        return Pod(self._stage, obj, self._canaries, settled=False)
 
     # Waiting
 
@@ -208,6 +228,15 @@ class Scenario(Resources):
         )
 
     # For the plugin
+
+    def crash(self) -> str | None:
+        return self._stage.crash()
+
+    def outlast_crashes(self) -> None:
+        """What an earlier test left in the scheduler's way must not count against this one."""
+        self._stage.earlier_crashes = None
+        self._canaries.bind_a_plain_pod()
+        self._stage.earlier_crashes = len(self.cluster.crashes())
 
     def check_invariants(self, *, but: str = "") -> None:
         """`but` names one that a known issue breaks."""

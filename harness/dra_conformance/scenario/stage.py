@@ -51,6 +51,8 @@ class Stage:
         self._informers: dict[tuple[Kind, str], Informer[Json]] = {}
         self._changed = threading.Condition()
         self._numbers: Counter[str] = Counter()
+        self.earlier_crashes: int | None = len(cluster.crashes())
+        """How many are none of this test's doing. With None, all."""
 
     @cached_property
     def namespace(self) -> str:
@@ -86,8 +88,11 @@ class Stage:
             word = re.split("(?=[A-Z])", kind.name)[-1].lower()
             metadata = metadata | {"name": self.numbered(word if kind.namespaced else f"{self.name}-{word}")}
         metadata = metadata | {"labels": self.labels | metadata.get("labels", {})}
+        obj = {**obj, "metadata": metadata}
+        if kind == kinds.POD and (scheduler := self.cluster.description.scheduler):
+            obj = scheduler.dress(obj)
         self._watch_what_follows_from(kind)
-        created = self.api(kind).create({**obj, "metadata": metadata}, **query)
+        created = self.api(kind).create(obj, **query)
         if "dryRun" not in query:
             self.created.append((kind, created["metadata"]["name"]))
             self.wrote(kind)
@@ -211,7 +216,14 @@ class Stage:
         if kind in (kinds.RULE, kinds.REFERENCE_RULE, kinds.PATCH):
             self.watch(kind, labelSelector=f"{SCENARIO_LABEL}={self.name}")
 
+    def crash(self) -> str | None:
+        """The first one of someone else's scheduler since the test began."""
+        later = [] if self.earlier_crashes is None else self.cluster.crashes()[self.earlier_crashes :]
+        return next(iter(later), None)
+
     def _check_alive(self) -> None:
+        if crash := self.crash():
+            raise AssertionError(crash)
         try:
             self.cluster.check_alive()
         except SetupError as error:

@@ -19,6 +19,10 @@ class Target:
     """The roles that it takes over from Kubernetes, with the name of the component that plays each."""
     follows_releases = True
     """Its components have a Kubernetes version, and promise what that release does."""
+    has_habits = True
+    """It words its refusals, is configured and has metrics as kube-scheduler does."""
+    unclaimed_gates: Mapping[str, str] = {}
+    """Those that its scheduler does not claim, with their features."""
 
     @property
     def lacks(self) -> frozenset[str]:

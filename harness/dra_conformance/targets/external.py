@@ -1,11 +1,126 @@
-"""Someone else's scheduler, which is running in an existing cluster."""
+"""Someone else's scheduler: started from its description on `local`, and found running on `existing`."""
 
-from dra_conformance.model.cluster import Role
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from dra_api import kinds
+from dra_api.client import Client
+from dra_api.documents import Source, read_documents
+from dra_api.errors import ApiError, InputError, NotServedError
+from dra_api.kinds import Json
+from dra_conformance.host.launch import Launch
+from dra_conformance.host.processes import ProcessGroup
+from dra_conformance.host.site import Site
+from dra_conformance.model.cluster import Component, Role, SetupError
+from dra_conformance.model.scheduler import GATE_OF_CLAIM, Scheduler, filled_in
 from dra_conformance.targets.base import Target
+from dra_conformance.targets.reference import definitions_are_served
+
+_ROOMY = {"cpu": "64", "memory": "256Gi", "pods": "10"}
+_SECONDS_TO_BIND = 60
 
 
 class External(Target):
-    name = "external"
+    has_habits = False
 
-    def __init__(self, scheduler_name: str) -> None:
-        self.replaces = {Role.SCHEDULER: f"scheduler/{scheduler_name}"}
+    def __init__(self, scheduler: Scheduler, name: str = "") -> None:
+        self.scheduler, self.name = scheduler, name or scheduler.name
+        self.replaces = {Role.SCHEDULER: f"scheduler/{scheduler.name}"}
+        self.unclaimed_gates = {GATE_OF_CLAIM[each]: each for each in scheduler.unclaimed}
+
+    def assumed(self, usual: Component) -> Component:
+        """It cannot be asked, so it is taken to be like kube-scheduler in all that it claims."""
+        gates = {gate: on for gate, on in usual.feature_gates.items() if gate not in self.unclaimed_gates}
+        return Component(self.scheduler.kubernetes or usual.version, gates)
+
+    def check_startable(self) -> None:
+        """Refuses what can be refused before any cluster starts."""
+        scheduler = self.scheduler
+        if not scheduler.commands:
+            raise InputError(
+                f"the description of {self.name} has no commands; add them, or use --backend existing"
+            )
+        variables = dict.fromkeys(("KUBECONFIG", "FILES"), "") | {"KUBE_SCHEDULER": "sh"} | os.environ
+        filled_in([scheduler.env, scheduler.files], variables)
+        for name, (program, *_) in filled_in(scheduler.commands, variables).items():
+            if not shutil.which(Path(scheduler.working_dir, program) if "/" in program else program):
+                raise InputError(
+                    f"cannot run {program!r}, the {name} of {self.name}; build it, or correct its path"
+                )
+        self.manifests()
+
+    def launches(self, site: Site) -> dict[str, Launch]:
+        scheduler, folder = self.scheduler, site.folder / "scheduler-files"
+        kubeconfig = {"KUBECONFIG": str(site.kubeconfig("admin"))}
+        own = {
+            "FILES": str(folder),
+            "KUBE_SCHEDULER": str(site.binary("kube-scheduler", site.flavor.scheduler)[0]),
+        }
+        variables = os.environ | own | kubeconfig
+        folder.mkdir(exist_ok=True)
+        for name, content in filled_in(scheduler.files, variables).items():
+            if not (folder / name).exists():  # A scheduler may watch its files.
+                (folder / name).write_text(json.dumps(content, indent=2))
+        env = kubeconfig | filled_in(scheduler.env, variables)
+        return {
+            f"{scheduler.name}.{name}": Launch(command, None, env=env, cwd=Path(scheduler.working_dir))
+            for name, command in filled_in(scheduler.commands, variables).items()
+        }
+
+    def manifests(self) -> list[Json]:
+        found = []
+        for entry in filled_in(self.scheduler.manifests, os.environ):
+            found += (
+                [entry] if isinstance(entry, dict) else _objects_in(Path(self.scheduler.working_dir, entry))
+            )
+        for each in found:
+            if not (isinstance(each, dict) and each.keys() >= {"apiVersion", "kind", "metadata"}):
+                raise InputError(
+                    f"a manifest of {self.name} lacks apiVersion, kind or metadata: {each!s:.100}"
+                )
+        return found
+
+    def install(
+        self, client: Client, manifests: list[Json], group: ProcessGroup, log_in: Callable[[str], object]
+    ) -> None:
+        definitions = [each for each in manifests if each["kind"] == kinds.CRD.name]
+        for manifest in definitions:
+            self._apply(client, manifest)
+        group.wait_until(lambda: definitions_are_served(client), "kube-apiserver")
+        for manifest in manifests:
+            if manifest not in definitions:
+                self._apply(client, manifest)
+
+    def wait_until_it_binds(self, client: Client, group: ProcessGroup, process: str) -> None:
+        """The only sign of readiness that every scheduler gives."""
+        name = f"is-ready-{secrets.token_hex(3)}"
+        nodes, pods = client.resource(kinds.NODE), client.resource(kinds.POD, "default")
+        metadata = {"name": name, "labels": {"kubernetes.io/hostname": name}}
+        status = {"capacity": _ROOMY, "conditions": [{"type": "Ready", "status": "True"}]}
+        spec = {"containers": [{"name": "main", "image": "pause"}], "nodeSelector": metadata["labels"]}
+        nodes.create({"metadata": metadata, "status": status})
+        try:
+            pods.create(self.scheduler.dress({"metadata": {"name": name}, "spec": spec}))
+        except ApiError as error:
+            raise SetupError(f"the cluster refuses a pod as {self.name} wants it: {error}") from error
+        hint = f"bind a pod with schedulerName {self.scheduler.name} (check its name, and what its pods need)"
+        group.wait_until(lambda: "nodeName" in pods.get(name)["spec"], process, hint, _SECONDS_TO_BIND)
+        pods.delete(name, grace_seconds=0)
+        nodes.delete(name)
+
+    def _apply(self, client: Client, manifest: Json) -> None:
+        try:
+            client.apply(manifest)
+        except (ApiError, NotServedError) as error:
+            what = f"{manifest['kind']} {manifest['metadata'].get('name')}"
+            raise SetupError(f"cannot apply {what}, a manifest of {self.name}: {error}") from error
+
+
+def _objects_in(path: Path) -> Iterator[Json]:
+    files = [each for each in path.glob("*") if each.suffix in (".json", ".yaml", ".yml")]
+    for file in sorted(files) or [path]:
+        yield from (document.value for document in read_documents(Source.from_path(file)))

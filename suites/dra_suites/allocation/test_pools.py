@@ -11,6 +11,7 @@ from dra_conformance.testing import (
     devices,
     every,
     gate,
+    habit,
     kinds,
     labelled,
     needing,
@@ -33,7 +34,7 @@ def test_an_invalid_pool_does_not_block_other_nodes(scenario):
     assert scenario.pod(scenario.claim()).wait_scheduled() == good
 
 
-@behaviour("ALLOC-06", needs=[since("1.35"), NODE_OBJECTS])
+@behaviour("ALLOC-06", needs=[since("1.35"), NODE_OBJECTS, habit("wording")])
 def test_an_invalid_pool_is_not_used(scenario):
     """While only an invalid pool could serve a claim, the pod stays pending and is told of the pool."""
     pool = publish_invalid_pool(scenario, scenario.node)

@@ -5,7 +5,6 @@ import pytest
 from dra_conformance.testing import (
     ALL_DEVICES,
     NODE_OBJECTS,
-    ApiError,
     behaviour,
     count,
     device,
@@ -18,6 +17,7 @@ from dra_conformance.testing import (
     timeouts,
     where,
 )
+from dra_suites.refusals import REFUSAL, refuse_bindings
 
 
 @behaviour("ALLOC-01")
@@ -159,38 +159,10 @@ def test_devices_are_free_again_after_a_failed_binding(scenario):
     claim = scenario.claim()
     unlucky = scenario.pod(claim, name="unlucky")
 
-    unlucky.wait_unschedulable("on purpose", error=True)
+    unlucky.wait_unschedulable(REFUSAL, error=True)
     claim.wait("to lose its reservation", lambda obj: not dig(obj, "status.reservedFor"))
 
     claim.delete()
     scenario.settle(again=True)
     unlucky.delete()  # Before 1.34, only this makes the controller look at the claim.
     scenario.pod(scenario.claim(), settle=False).wait_scheduled()
-
-
-def refuse_bindings(scenario, pod):
-    def named(spec):
-        return {"metadata": {"name": scenario.name}, "spec": spec}
-
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/binding"]}
-    own = {"matchLabels": {"kubernetes.io/metadata.name": scenario.namespace}}
-    policy = {
-        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": own},
-        "validations": [{"expression": f"object.metadata.name != '{pod}'", "message": "refused on purpose"}],
-    }
-    scenario.create(kinds.ADMISSION_POLICY, named(policy))
-    scenario.create(
-        kinds.ADMISSION_POLICY_BINDING, named({"policyName": scenario.name, "validationActions": ["Deny"]})
-    )
-
-    def in_force():
-        pods, binding = (
-            scenario.api(kinds.POD),
-            {"metadata": {"name": pod}, "target": {"name": scenario.node}},
-        )
-        try:
-            pods.client.request("POST", pods.path(pod, "binding"), binding)
-        except ApiError as error:
-            return "on purpose" in error.message
-
-    scenario.wait("the policy to be in force", in_force)

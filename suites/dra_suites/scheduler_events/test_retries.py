@@ -15,6 +15,7 @@ from dra_conformance.testing import (
     devices,
     dig,
     gate,
+    habit,
     kinds,
     labelled,
     since,
@@ -176,7 +177,16 @@ def test_a_node_that_reaches_the_devices_retries_the_pod(scenario, how):
     assert pod.wait_scheduled() == node.name
 
 
-@behaviour("QUEUE-09", needs=[gate("SchedulerQueueingHints", Role.SCHEDULER), METRICS, NODE_OBJECTS])
+@behaviour(
+    "QUEUE-09",
+    needs=[
+        habit("queueing hints"),
+        gate("SchedulerQueueingHints", Role.SCHEDULER),
+        habit("metrics"),
+        METRICS,
+        NODE_OBJECTS,
+    ],
+)
 def test_claim_changes_that_cannot_help_cause_no_attempt(scenario):
     """Changing an unrelated claim, or only the metadata of the pod's own claim, causes no new attempt."""
 

@@ -6,9 +6,9 @@ from dra_conformance.testing import (
     RULES,
     Role,
     behaviour,
-    condition,
     count,
     devices,
+    habit,
     kinds,
     needing,
     off,
@@ -27,7 +27,7 @@ def watched(scenario):
     return seen
 
 
-@behaviour("QUEUE-13", needs=[AUDIT_LOG])
+@behaviour("QUEUE-13", needs=[AUDIT_LOG, habit("configuration")])
 def test_dra_kinds_are_watched_with_the_gate_on(scenario):
     """The scheduler watches claims, slices and classes exactly when DynamicResourceAllocation is on."""
     assert watched(scenario) >= DRA_KINDS
@@ -39,7 +39,7 @@ def test_dra_kinds_are_not_watched_with_the_gate_off(scenario):
     assert not watched(scenario) & DRA_KINDS
 
 
-@behaviour("QUEUE-14", needs=[AUDIT_LOG, RULES])
+@behaviour("QUEUE-14", needs=[AUDIT_LOG, RULES, habit("configuration")])
 def test_rules_are_watched_with_the_gate_on(scenario):
     """The scheduler watches DeviceTaintRules exactly when their gate is on; without it they do nothing."""
     assert str(scenario.rule_kind) in watched(scenario)
@@ -82,7 +82,7 @@ def test_a_restarted_scheduler_first_reads_rules_and_allocations(scenario):
     scenario.cluster.start(Role.SCHEDULER)
 
     for pod in pods:
-        pod.wait("to get a verdict", lambda obj: condition(obj, "PodScheduled"))
+        pod.wait_verdict()
     scenario.wait("a pod to be scheduled", lambda: any(pod.node for pod in pods))
     with scenario.step("first allocation"):
         assert [device for claim in claims for device in claim.allocated_devices()] == ["dev-2"]

@@ -21,6 +21,7 @@ from dra_conformance.backends.in_cluster.cluster import ClusterWithAgentPods, ag
 from dra_conformance.backends.in_cluster.nodes import takes_pods
 from dra_conformance.model import timeouts
 from dra_conformance.model.cluster import RUN_LABEL, Ability, Description, Kubelet, Role, Setup, SetupError
+from dra_conformance.model.scheduler import Scheduler
 from dra_driver.deploy.manifests import DEFAULT_KUBELET_DIR, Deployment, on_nodes
 
 _NODES_USED = 2
@@ -98,7 +99,7 @@ def _choose_nodes(connection: Connection) -> list[Json]:
 def _prepare(setup: Setup, connection: Connection, nodes: list[Json], run_id: str) -> Description:
     client, labels, namespace = connection.client, {RUN_LABEL: run_id}, f"dra-conformance-{run_id}"
     names = [node["metadata"]["name"] for node in nodes]
-    scheduler, target = setup.scheduler_name or targets.DEFAULT_SCHEDULER, targets.asked_by(setup)
+    scheduler, target = targets.DEFAULT_SCHEDULER, targets.asked_by(setup)
     client.resource(kinds.NAMESPACE).create({"metadata": {"name": namespace, "labels": labels}})
 
     survey = Survey(client, namespace)
@@ -111,8 +112,10 @@ def _prepare(setup: Setup, connection: Connection, nodes: list[Json], run_id: st
         _note("The API server's metrics are closed, so its gates were found by dry runs")
     if survey.assumed:
         _note(f"Taken to have the API server's gates, as theirs cannot be read: {', '.join(survey.assumed)}")
-    if target.replaces:
-        _check_scheduler_answers(client, scheduler, namespace, names, labels)
+    if isinstance(target, targets.External):
+        scheduler, name = target.scheduler.name, target.component(Role.SCHEDULER)
+        components[name] = target.assumed(components[name])
+        _check_scheduler_answers(client, target.scheduler, namespace, names, labels)
 
     lacks = {ability: f"on an existing cluster, a test may not {ability}" for ability in Ability}
     lacks[Ability.DRIVER] = "the driver has no image; pass --driver-image"
@@ -138,24 +141,24 @@ def _prepare(setup: Setup, connection: Connection, nodes: list[Json], run_id: st
         server=client.host,
         assumed=survey.assumed_gates,
         keep=setup.keep,
+        scheduler=setup.scheduler,
     )
 
 
 def _check_scheduler_answers(
-    client: Client, scheduler: str, namespace: str, nodes: list[str], labels: Json
+    client: Client, described: Scheduler, namespace: str, nodes: list[str], labels: Json
 ) -> None:
     """With a mistyped name, every test would wait in vain and blame the scheduler."""
-    pods = client.resource(kinds.POD, namespace)
+    pods, scheduler = client.resource(kinds.POD, namespace), described.name
     metadata = {"name": "canary", "labels": labels}
     client.resource(kinds.SERVICE_ACCOUNT, namespace).create({"metadata": metadata})
     spec = {
-        "schedulerName": scheduler,
         "serviceAccountName": "canary",
         "affinity": on_nodes(nodes),
         "containers": [{"name": "canary", "image": _NO_IMAGE}],
     }
     try:
-        pods.create({"metadata": metadata, "spec": spec})
+        pods.create(described.dress({"metadata": metadata, "spec": spec}))
     except ApiError as error:
         raise SetupError(f"the cluster refuses a pod for the scheduler {scheduler!r}: {error}") from error
     if not agents.poll(lambda: pods.get("canary")["spec"].get("nodeName"), timeouts.REACTION):

@@ -62,6 +62,9 @@ class LocalCluster(Cluster):
         for folder in (self._site.folder, *(group.folder for group in self._own_kubelets.values())):
             processes.raise_for_deaths(folder)
 
+    def crashes(self) -> list[str]:
+        return processes.crashes(self._site.folder)
+
     def give_up(self, cause: str) -> NoReturn:
         """End the run as the death of a component does: every wait, in any process, raises this."""
         self.check_alive()

@@ -19,6 +19,15 @@ _CONTROLLERS = (
     "resourcequota-controller",
     "serviceaccount-controller",
 )
+_WORKLOAD_CONTROLLERS = (
+    "cronjob-controller",
+    "deployment-controller",
+    "job-controller",
+    "pod-garbage-collector-controller",
+    "replicaset-controller",
+    "statefulset-controller",
+    "ttl-after-finished-controller",
+)
 
 
 def etcd(site: Site) -> list[str]:
@@ -89,6 +98,7 @@ def _controller_manager(site: Site, target: Target) -> Launch:
     binary, wanted = site.binary(name, site.flavor.controller_manager)
     evicts = Role.EVICTION not in target.replaces and "DRADeviceTaints" in wanted.effective_gates
     controllers = [*_CONTROLLERS, *["device-taint-eviction-controller"] * evicts]
+    controllers += _WORKLOAD_CONTROLLERS * site.runs_workloads
     if wanted.effective_gates.get("GenericWorkload") and wanted.version.minor >= 36:
         controllers.append("podgroup-protection-controller")  # Lifts the finalizer that every PodGroup gets.
     if wanted.effective_gates.get("DRAResourcePoolStatus"):

@@ -16,7 +16,9 @@ _CONTROL_PLANE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
 def site_for(setup: Setup, folder: Path) -> Site:
     bin_dir = str(setup.bin_dir.absolute()) if setup.bin_dir else None
     release = flavors.release_of(setup.flavor, flavors.Override())
-    return Site(str(folder), setup.flavor, bin_dir, release, dict(setup.patches), setup.may_build)
+    site = Site(str(folder), setup.flavor, bin_dir, release, dict(setup.patches), setup.may_build)
+    site.hardware, site.runs_workloads = setup.hardware, setup.runs_workloads
+    return site
 
 
 def fetched(setup: Setup) -> Setup:

@@ -112,8 +112,7 @@ class LocalKubelet:
         self._group.spawn(self.name, self._launched.command)
 
     def wait_ready(self) -> None:
-        assert self._launched
-        site, wanted = self._site, self._launched.wanted
+        site, (_, wanted) = self._site, self._site.binary("kubelet", self.override)
         self._group.wait_until(
             lambda: self._node_is_ready() and site.answers(self.port, "/healthz"), self.name
         )

@@ -71,6 +71,8 @@ class OwnedCluster(LocalCluster):
             lacks=dict.fromkeys(_NEED_A_KUBELET, no_kubelets) if no_kubelets else {},
             private=msgspec.to_builtins(site),
             replaced=dict(target.replaces),
+            scheduler=setup.scheduler,
+            scheduler_name=setup.scheduler.name if setup.scheduler else targets.DEFAULT_SCHEDULER,
         )
         super().__init__(description)
         self._target = target
@@ -156,6 +158,8 @@ class OwnedCluster(LocalCluster):
     def _names(self, role: Role) -> list[str]:
         if role is Role.KUBELET:
             return [kubelet.name for kubelet in self._kubelets]
+        if role is Role.SCHEDULER and self.description.scheduler:
+            return list(self._target.launches(self._site))
         return [self.name_of(role)]
 
     def _start(self, names: Collection[str], *, wait: bool = True) -> None:
@@ -176,6 +180,8 @@ class OwnedCluster(LocalCluster):
                 self._wait_ready(name)
             for kubelet in kubelets:
                 kubelet.wait_ready()
+            if foreign := [name for name in clients if not launches[name].wanted]:
+                self._wait_for_foreign(foreign)
         self.description = msgspec.structs.replace(
             self.description,
             components=dict(self._components),
@@ -186,13 +192,28 @@ class OwnedCluster(LocalCluster):
     def _spawn(self, name: str, launch: Launch) -> None:
         self._launched[name] = launch
         self._note_start(name)
-        self._group.spawn(name, launch.command)
+        self._group.spawn(name, launch.command, cwd=launch.cwd, env=launch.env)
 
     def _note_start(self, name: str) -> None:
         self._site.started[name] = datetime.datetime.now(datetime.UTC).isoformat()
 
+    def _wait_for_foreign(self, processes: list[str]) -> None:
+        target, name = self._target, self.name_of(Role.SCHEDULER)
+        assert isinstance(target, targets.External)
+        target.wait_until_it_binds(self.client, self._group, processes[0])
+        for process in processes:
+            self._group.revive(process)
+        _, usual = self._site.binary("kube-scheduler", self.flavor.scheduler)
+        version = self._site.patches.get(usual.kubernetes, usual.kubernetes)
+        component = self._components[name] = target.assumed(Component(version, usual.effective_gates))
+        self.description = msgspec.structs.replace(
+            self.description, assumed={name: tuple(component.feature_gates)}
+        )
+
     def _wait_ready(self, name: str) -> None:
-        site, (_, wanted, ready_path) = self._site, self._launched[name]
+        site, (_, wanted, ready_path, *_) = self._site, self._launched[name]
+        if not wanted:
+            return
         address = site.addresses[name]
         self._group.wait_until(lambda: site.answers(address, ready_path), name)
         component = readback.read_component(name, site.get(address, "/metrics"), wanted.feature_gates)

@@ -1,0 +1,1 @@
+"""What schedulers that build on parts of kube-scheduler are known to get wrong."""
