@@ -22,11 +22,13 @@ def start_cluster():
     """`with start_cluster(target="reference", kubernetes="1.33") as cluster`: all-on, changed as given."""
 
     @contextlib.contextmanager
-    def start(*, target="upstream", bin_dir=None, kubelets=0, **changes):
+    def start(*, target="upstream", bin_dir=None, kubelets=0, runs_workloads=False, **changes):
         nodes = (flavors.Override(),) * kubelets
         changes.setdefault("all_gates", "feature_gates" not in changes)
         flavor = msgspec.structs.replace(flavors.load("all-on"), kubelets=nodes, **changes)
-        with backends.start(Setup(flavor, target=target, bin_dir=bin_dir)) as cluster:
+        with backends.start(
+            Setup(flavor, target=target, bin_dir=bin_dir, runs_workloads=runs_workloads)
+        ) as cluster:
             yield cluster
 
     return start

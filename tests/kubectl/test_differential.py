@@ -7,7 +7,6 @@ import pytest
 
 from dra_api.errors import ApiError
 from dra_api.kinds import CLAIM, CLASS, NAMESPACE, NODE, POD, SLICE, TEMPLATE
-from dra_conformance.backends.local import commands
 
 from . import generated
 from .test_lint import LIMITS
@@ -18,11 +17,8 @@ WORKLOADS, BATCH = 300, 50
 
 @pytest.fixture(scope="module")
 def cluster(start_cluster):
-    workloads = (f"{kind}-controller" for kind in ("deployment", "replicaset", "statefulset", "job"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(commands, "_CONTROLLERS", (*commands._CONTROLLERS, *workloads))
-        with start_cluster(kubernetes="1.37") as cluster:
-            yield cluster
+    with start_cluster(kubernetes="1.37", runs_workloads=True) as cluster:
+        yield cluster
 
 
 def settled(pods, wanted):

@@ -1,6 +1,8 @@
 """The subcommands of `dra-conformance`."""
 
+import argparse
 import enum
+from collections.abc import Callable
 
 
 class ExitStatus(enum.IntEnum):
@@ -13,3 +15,14 @@ class ExitStatus(enum.IntEnum):
     NOTHING_JUDGED = 5
     INTERRUPTED = 130
     PIPE_CLOSED = 141
+
+
+def whole_number(most: int) -> Callable[[str], int]:
+    """The type of an argument that counts something."""
+
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdecimal() and len(text) < 20 and 0 < int(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of at most {most:,}")
+        return int(text)
+
+    return parse

@@ -83,7 +83,7 @@ def test_an_allocation_that_was_refused_takes_nothing(scenario):
 
 @behaviour("SCHED-05", needs=[ALL_DEVICES])
 def test_a_failed_binding_is_tried_again(scenario):
-    """A pod whose binding was refused is bound once it no longer is, though its claim took the only device."""
+    """A pod whose binding was refused is bound once it no longer is, though it took the only device."""
     scenario.publish(devices(1))
     scenario.settle()
     refusal = refuse_bindings(scenario, "unlucky")

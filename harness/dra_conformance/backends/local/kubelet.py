@@ -6,7 +6,7 @@ from pathlib import Path
 from dra_api.client import Client
 from dra_api.errors import NotFoundError
 from dra_api.kinds import NODE, Json
-from dra_conformance.backends.local import namespaces
+from dra_conformance.backends.local import hardware, namespaces
 from dra_conformance.host import readback
 from dra_conformance.host.launch import CLIENT_QPS, Launch, write_config
 from dra_conformance.host.processes import ProcessGroup
@@ -56,6 +56,8 @@ class LocalKubelet:
         self._site, self._client, self._group = site, client, group
         self._launched: Launch | None = None
         self.files.make()
+        if site.hardware:
+            hardware.pretend(site.hardware, self.files.folder)
 
     def start(self) -> None:
         """Return once the node is ready."""

@@ -13,6 +13,10 @@ shift 2
 cd "${binary%/*}/"
 mount --rbind /proc/sys /proc/sys
 mount -o remount,bind,ro /proc/sys
+if [ -e "$folder/meminfo" ]; then
+    mount --bind "$folder/meminfo" /proc/meminfo
+    mount --bind "$folder/system" /sys/devices/system
+fi
 mount --bind "$folder" /var/lib
 mount -t tmpfs tmpfs /var/log
 exec "./${binary##*/}" "$@"

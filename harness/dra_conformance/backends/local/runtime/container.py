@@ -1,6 +1,6 @@
 """A container that behaves like the suite's test pod without being a process.
 
-It prints its environment and then `ready`. If EXIT_CODE is set it exits with that; otherwise it stays.
+It prints its environment and then `ready`. It stays, unless its environment gives it an ending.
 """
 
 import secrets
@@ -10,10 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dra_conformance.backends.local.runtime.cdi import Registry
+from dra_conformance.backends.local.runtime.endings import ending_of
 from dra_conformance.backends.local.runtime.records import ContainerEvent, Event, append_record
 from dra_protos import cri_pb2 as cri
-
-_SHELL_USAGE_ERROR = 2
 
 
 class Container:
@@ -35,6 +34,7 @@ class Container:
             **{variable.key: variable.value for variable in config.envs},
             **self._edits.variables,
         }
+        self._ending = ending_of(self._environment)
         self.status = cri.ContainerStatus(
             id=secrets.token_hex(32),
             metadata=config.metadata,
@@ -51,8 +51,11 @@ class Container:
         self._print([*(f"{key}={value}" for key, value in self._environment.items()), "ready"])
         self.status.state, self.status.started_at = cri.CONTAINER_RUNNING, time.time_ns()
         self._record("started")
-        if code := self._environment.get("EXIT_CODE"):
-            self.exit(int(code) % 256 if code.isdecimal() else _SHELL_USAGE_ERROR)
+        self.exit_if_due()
+
+    def exit_if_due(self) -> None:
+        if self._ending and time.time_ns() >= self.status.started_at + int(self._ending.seconds * 1e9):
+            self.exit(self._ending.code)
 
     def exit(self, code: int) -> None:
         if self.status.state == cri.CONTAINER_RUNNING:

@@ -126,6 +126,8 @@ class Runtime(RuntimeServiceServicer):
         return cri.ContainerStatusResponse(status=_find(self._containers, request.id, context).status)
 
     def ListContainers(self, request: cri.ListContainersRequest, context: Context) -> cri.ContainerList:
+        for container in self._containers.values():  # The kubelet asks every second, which saves a timer.
+            container.exit_if_due()
         sandbox_id = request.filter.pod_sandbox_id
         containers = self._containers_in(sandbox_id) if sandbox_id else self._containers.values()
         return cri.ContainerList(
