@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--devices",
         metavar="PRESET|FILE",
-        help=f"{', '.join(presets.PRESETS)}, a driver config or a dump of a cluster (default: {presets.DEFAULT})",
+        help=f"{', '.join(presets.PRESETS)}, a driver config or a dump (default: {presets.DEFAULT})",
     )
     add("--node-cpu", type=whole_number(_MOST_CPUS), default=128, metavar="N", help="(default: %(default)s)")
     add("--node-memory", default="1Ti", metavar="QUANTITY", help="(default: %(default)s)")

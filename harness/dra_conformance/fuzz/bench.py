@@ -76,7 +76,9 @@ class Bench:
         target = targets.in_charge_of(self.cluster)
         versioned = Role.SCHEDULER if target.follows_releases else Role.API_SERVER
         version = self.cluster.components(versioned)[0].version
-        return Subject(target.name, version, self.gates.get("DRAConsumableCapacity", False))
+        is_upstream = target is targets.UPSTREAM
+        allocator = releases.allocator_for(releases.Version.parse(version), self.gates) if is_upstream else ""
+        return Subject(target.name, version, self.gates.get("DRAConsumableCapacity", False), allocator)
 
     @property
     def serves_rules(self) -> bool:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 
 from dra_api import releases
@@ -38,13 +38,16 @@ class Campaign:
 
     seed: int
     tally: CaseCounts = dataclasses.field(default_factory=CaseCounts)
+    exercised: Counter[str] = dataclasses.field(default_factory=Counter)
+    _clusters: int = 0
     _shrunk: list[Finding] = dataclasses.field(default_factory=list)
     _effort: int = 0
 
     def run(self, bench: Bench, cases: int) -> Iterator[Finding | None]:
         """Yields each finding of a new kind, and None after each batch."""
         goal = self.tally.judged + cases
-        fresh = itertools.islice(generate.sketches(self.seed, _features(bench)), cases * _SKIPS_PER_CASE)
+        seed, self._clusters = self.seed + self._clusters * 10**9, self._clusters + 1
+        fresh = itertools.islice(generate.sketches(seed, _features(bench)), cases * _SKIPS_PER_CASE)
         waiting: deque[Sketch] = deque()
         while self.tally.judged < goal:
             again, waiting = waiting, deque()
@@ -67,6 +70,8 @@ class Campaign:
         cases, failures = [bench.render(each) for each in batch], []
         for drawn, case, answer in zip(batch, cases, bench.answers(cases), strict=False):
             self.tally.judged += 1
+            allocator = bench.subject.allocator
+            self.exercised.update([*traits(case), *[f"{allocator}-allocator"] * bool(allocator)])
             self.tally.allocated += isinstance(answer, Allocated)
             if fault := judge(case, answer):
                 self.tally.failed += 1

@@ -37,6 +37,7 @@ def write_finding(finding: Finding, folder: Path, version_of: Callable[[Kind], s
         "target": subject.target,
         "kubernetes": subject.kubernetes,
         "consumable-capacity": str(subject.consumable_capacity).lower(),
+        "allocator": subject.allocator,
         "symptom": finding.fault.symptom,
     } | ({"known-issue": issue.id} if issue else {})
     annotations = {_PREFIX + key: value for key, value in facts.items()}
@@ -154,4 +155,6 @@ def _check_within_model(case: Case) -> None:
 def _subject(annotations: dict[str, str], case: Case) -> Subject:
     target = annotations.get(_PREFIX + "target", "upstream")
     gate = annotations.get(_PREFIX + "consumable-capacity") == "true" or needs_consumable_capacity(case)
-    return Subject(target, annotations.get(_PREFIX + "kubernetes", ""), gate)
+    return Subject(
+        target, annotations.get(_PREFIX + "kubernetes", ""), gate, annotations.get(_PREFIX + "allocator", "")
+    )

@@ -25,27 +25,35 @@ class Subject:
     kubernetes: str
     """kube-scheduler's version; for the reference, the API server's."""
     consumable_capacity: bool
+    allocator: str = ""
+    """The one of kube-scheduler's that its gates select."""
 
     def __str__(self) -> str:
         names = {targets.UPSTREAM.name: "kube-scheduler", targets.REFERENCE.name: "the reference on"}
         name = names.get(self.target, f"{self.target} on")
-        return f"{name} {self.kubernetes}{' with DRAConsumableCapacity' * self.consumable_capacity}"
+        text = f"{name} {self.kubernetes}{' with DRAConsumableCapacity' * self.consumable_capacity}"
+        return text + f" ({self.allocator} allocator)" * bool(self.allocator)
 
 
 class Signature(msgspec.Struct, frozen=True, rename="camel"):
     issue: str
     symptoms: tuple[str, ...]
-    traits: tuple[str, ...]
+    traits: tuple[str, ...] = ()
     """The case has all of these. `a|b` is either."""
     says: str = ""
     """A regular expression that the description of the fault contains."""
     consumable_capacity: bool = False
     """Seen only with that gate on."""
 
+    def fits(self, symptom: str, used: frozenset[str], detail: str) -> bool:
+        has_all = all(used.intersection(trait.split("|")) for trait in self.traits)
+        return symptom in self.symptoms and has_all and re.search(self.says, detail) is not None
 
-class _Signatures(msgspec.Struct, rename="camel"):
+
+class Signatures(msgspec.Struct, rename="camel"):
     schema_version: Literal[1]
     signatures: tuple[Signature, ...]
+    histories: tuple[Signature, ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +61,14 @@ class Finding:
     subject: Subject
     case: Case
     fault: Mistake
+
+    @property
+    def symptom(self) -> str:
+        return self.fault.symptom
+
+    @property
+    def detail(self) -> str:
+        return self.fault.detail
 
     @property
     def traits(self) -> frozenset[str]:
@@ -63,14 +79,12 @@ class Finding:
         if self.subject.target != targets.UPSTREAM.name:
             return None
         used, version = self.traits, Version.parse(self.subject.kubernetes)
-        for signature in signatures():
-            issue = next((each for each in _records(signature.issue) if each.affects(version)), None)
+        for signature in signatures().signatures:
+            issue = next((each for each in records_of(signature.issue) if each.affects(version)), None)
             if (
                 issue
                 and self.subject.consumable_capacity >= signature.consumable_capacity
-                and self.fault.symptom in signature.symptoms
-                and all(used.intersection(trait.split("|")) for trait in signature.traits)
-                and re.search(signature.says, self.fault.detail)
+                and signature.fits(self.symptom, used, self.detail)
             ):
                 return issue
         return None
@@ -89,10 +103,10 @@ class Finding:
 
 
 @cache
-def signatures() -> tuple[Signature, ...]:
-    return load_config(Path(__file__).with_name("signatures.yaml"), _Signatures).signatures
+def signatures() -> Signatures:
+    return load_config(Path(__file__).with_name("signatures.yaml"), Signatures)
 
 
 @cache
-def _records(issue_id: str) -> list[KnownIssue]:
+def records_of(issue_id: str) -> list[KnownIssue]:
     return [each for each in load_known_issues() if each.id == issue_id]

@@ -23,11 +23,11 @@ _WEIGHTS = {
     **dict.fromkeys(("count", "constraints", "counters", "taken"), 4),
     **dict.fromkeys(("lists", "derived", "groups"), 4),
     **dict.fromkeys(("admin", "taints", "nodes", "fractions"), 3),
-    **dict.fromkeys(("rules", "generations", "config", "skips"), 2),
+    **dict.fromkeys(("rules", "generations", "config", "skips", "drivers", "extremes"), 2),
     "capacity": 10,
 }
 FEATURES = frozenset(_WEIGHTS)
-_CHOICES = 320
+_CHOICES = 360
 _CHUNK = 250
 _KEEP_HOPELESS_ONE_IN = 4
 _MAX_DEVICES = 6
@@ -108,6 +108,7 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
             stale=pick("generations", False, True),
             budget=pick("counters", 1, 2, 3) + pick("groups", 0, 2, 2),
             skips=pick("skips", False, True),
+            other_driver=pick("drivers", False, True),
         )
 
     def demand() -> sketch.Demand:
@@ -123,6 +124,7 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
             or pick("rules", None, None, "rule", "effect"),
             memory=pick("capacity", 0, 1, 1, 2, 3, 5),
             derives=pick("derived", False, True),
+            driver=pick("drivers", "first", "other", "any", "any"),
         )
 
     def references() -> tuple[sketch.Reference, ...]:
@@ -147,10 +149,13 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
         scope = pick(None, "device", "device", "pool", "driver")
         return sketch.Rule(scope, pick(None, *range(_MAX_DEVICES)), pick(None, "NoSchedule", "NoExecute"))
 
-    slices = pick(None, 1, 1, 2, 3) if on.isdisjoint({"nodes", "generations"}) else pick(None, 2, 3)
+    slices = (
+        pick(None, 1, 1, 2, 3) if on.isdisjoint({"nodes", "generations", "drivers"}) else pick(None, 2, 3)
+    )
     return sketch.Sketch(
-        claims=tuple(map(claim, pick(None, (1,), (1,), (1,), (2,), (2,), (1, 1), (3,), (2, 1)))),
+        claims=tuple(map(claim, pick(None, (1,), (1,), (1,), (2,), (2,), (1, 1), (3,), (2, 1), (1, 1, 1)))),
         slices=tuple(a_slice(min(4, _MAX_DEVICES // slices)) for _ in range(slices)),
         rules=tuple(rule() for _ in range(pick("rules", 0, 1, 1, 2))),
         class_config=pick("config", False, True),
+        scale=pick("extremes", "usual", "huge", "huge", "tiny"),
     )

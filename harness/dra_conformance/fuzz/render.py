@@ -26,11 +26,9 @@ _TOLERATIONS = {
     "effect": types.Toleration(operator="Exists", effect="NoSchedule"),
     "other-value": types.Toleration(_SLICE_TAINT, "Equal", "cable"),
 }
-_POLICIES = {
-    "values": types.RequestPolicy("1Gi", valid_values=("1Gi", "2Gi")),
-    "range": types.RequestPolicy("2Gi", valid_range=types.CapacityRange("2Gi", "4Gi", "2Gi")),
-    "fractions": types.RequestPolicy("500m", valid_range=types.CapacityRange("500m", step="750m")),
-}
+# Two amounts of 4Ei add up to more than 64 bits hold.
+_MEMORY_UNITS = {"usual": "Gi", "huge": "Ei", "tiny": "m"}
+_COUNTER_UNITS = {"usual": "", "huge": "Ei", "tiny": "n"}
 
 
 def render(drawn: sketch.Sketch, name: str, *, counters_apart: bool = False) -> Case:
@@ -57,6 +55,9 @@ class _Renderer:
     def __init__(self, drawn: sketch.Sketch, name: str, counters_apart: bool) -> None:
         self.sketch, self.name, self.counters_apart = drawn, name, counters_apart
         self.driver = f"{name}.example.com"
+        self.drivers = {"first": self.driver, "other": f"other.{self.driver}"}
+        self.unit, self.counter_unit = _MEMORY_UNITS[drawn.scale], _COUNTER_UNITS[drawn.scale]
+        self.policy_unit = "Gi" if drawn.scale == "tiny" else self.unit  # A fraction would need its gate.
         self.devices = [(each, device) for each in drawn.slices for device in each.devices]
         self.demands = [d for claim in drawn.claims for each in claim.requests for d in each.alternatives]
 
@@ -64,9 +65,11 @@ class _Renderer:
         reaches = {device.reach or each.reach for each, device in self.devices}
         nodes = ("first",) if reaches == {"first"} else ("first", "second")
         claims = tuple(self._claim(index, each) for index, each in enumerate(self.sketch.claims))
+        classes = [(False, "first"), *((each.narrow_class, each.driver) for each in self.demands)]
+        classes += [(False, "other") for each, device in self.devices if device.taken and each.other_driver]
         case = Case(
             nodes={f"{self.name}-{node}": {CASE_LABEL: self.name} for node in nodes},
-            classes=(self._class(False), *[self._class(True)] * any(d.narrow_class for d in self.demands)),
+            classes=tuple(self._class(*each) for each in dict.fromkeys(classes)),
             slices=self._slices(),
             rules=tuple(self._rule(index, each) for index, each in enumerate(self.sketch.rules)),
             held=(),
@@ -79,9 +82,9 @@ class _Renderer:
             case = fuller if holdings_are_valid(fuller) else case
         return case
 
-    def _class(self, narrow: bool) -> types.DeviceClass:
-        name = self._class_name(narrow)
-        selectors = (types.Selector(types.CelSelector(f'device.driver == "{self.driver}"')),)
+    def _class(self, narrow: bool, driver: str) -> types.DeviceClass:
+        name, expression = self._class_name(narrow, driver), f'device.driver == "{self.drivers.get(driver)}"'
+        selectors = (types.Selector(types.CelSelector(expression)),) * (driver in self.drivers)
         config = types.ClassConfig(types.OpaqueConfig(self.driver, {"class": "narrow" if narrow else "wide"}))
         spec = types.ClassSpec(
             selectors + self._selectors("model", "a" if narrow else None),
@@ -89,8 +92,11 @@ class _Renderer:
         )
         return types.DeviceClass(types.Metadata(name), spec)
 
-    def _class_name(self, narrow: bool) -> str:
-        return f"{self.name}-model-a" if narrow else self.name
+    def _class_name(self, narrow: bool, driver: str) -> str:
+        return self.name + f"-{driver}-driver" * (driver != "first") + "-model-a" * narrow
+
+    def _driver_of(self, drawn: sketch.Slice) -> str:
+        return self.drivers["other" if drawn.other_driver else "first"]
 
     def _selectors(self, attribute: str, value: str | None) -> tuple[types.Selector, ...]:
         expression = f'device.attributes["{self.driver}"].{attribute} == "{value}"'
@@ -98,11 +104,13 @@ class _Renderer:
 
     def _slices(self) -> tuple[types.ResourceSlice, ...]:
         specs = list(self._slice_specs())
-        pools = [spec.pool for spec in specs]
+        pools = [(spec.driver, spec.pool) for spec in specs]
         return tuple(
             types.ResourceSlice(
                 types.Metadata(f"{self.name}-{index}"),
-                replace(spec, pool=replace(spec.pool, resource_slice_count=pools.count(spec.pool))),
+                replace(
+                    spec, pool=replace(spec.pool, resource_slice_count=pools.count((spec.driver, spec.pool)))
+                ),
             )
             for index, spec in enumerate(specs)
         )
@@ -111,11 +119,13 @@ class _Renderer:
         first = 0
         for index, each in enumerate(self.sketch.slices):
             per_device = any(device.reach for device in each.devices)
-            devices = [self._device(first + n, d, f"set-{index}") for n, d in enumerate(each.devices)]
+            driver = self._driver_of(each)
+            name = f"set-{[self._driver_of(earlier) for earlier in self.sketch.slices[:index]].count(driver)}"
+            devices = [self._device(first + n, d, name, driver) for n, d in enumerate(each.devices)]
             first += len(devices)
-            spec = types.SliceSpec(self.driver, types.Pool(f"pool-{each.pool}", 1, 1 if each.stale else 2))
+            spec = types.SliceSpec(driver, types.Pool(f"pool-{each.pool}", 1, 1 if each.stale else 2))
             if any(device.draws for device in each.devices):
-                counters = (types.CounterSet(f"set-{index}", {"slots": types.Counter(str(each.budget))}),)
+                counters = (types.CounterSet(name, self._slots(each.budget)),)
                 if self.counters_apart:
                     where = self._where("both" if per_device else each.reach)
                     yield replace(spec, shared_counters=counters, **where)
@@ -133,7 +143,7 @@ class _Renderer:
         term = types.NodeSelectorTerm((types.NodeSelectorRequirement(CASE_LABEL, "In", (self.name,)),))
         return {"node_selector": types.NodeSelector((term,))}
 
-    def _device(self, number: int, device: sketch.Device, counter_set: str) -> types.Device:
+    def _device(self, number: int, device: sketch.Device, counter_set: str, driver: str) -> types.Device:
         attributes = {}
         if any(demand.model or demand.narrow_class for demand in self.demands):
             attributes["model"] = types.Attribute(string=device.model)
@@ -148,17 +158,31 @@ class _Renderer:
             attributes["rack"] = types.Attribute(int=device.rack)
         if any(other.taken for _, other in self.devices):
             attributes["id"] = types.Attribute(string=f"d{number}")
-        domain = f"{self.driver}/" if device.qualified else ""
-        slots = {"slots": types.Counter(str(device.draws))}
-        draw = types.CounterConsumption(counter_set, slots, tuple(device.groups))
+        # The attributes of both drivers are in the first one's domain, so that constraints span them.
+        domain = f"{self.driver}/" if device.qualified or driver != self.driver else ""
+        draw = types.CounterConsumption(counter_set, self._slots(device.draws), tuple(device.groups))
         return types.Device(
             f"d{number}",
             attributes={domain + name: value for name, value in attributes.items()},
-            capacity={domain + "memory": capacity} if (capacity := _memory(device)) else {},
+            capacity={_memory_name(device, driver): capacity} if (capacity := self._memory(device)) else {},
             consumes_counters=(draw,) if device.draws else (),
             taints=(types.Taint(_SLICE_TAINT, device.taint, "fan"),) if device.taint else (),
             allow_multiple_allocations=device.shareable,
         )
+
+    def _slots(self, number: int) -> dict[str, types.Counter]:
+        return {"slots": types.Counter(f"{number}{self.counter_unit}")}
+
+    def _memory(self, device: sketch.Device) -> types.Capacity | None:
+        if not (device.shareable and device.policy):
+            return types.Capacity(f"{device.memory}{self.unit}") if device.memory else None
+        if device.policy == "fractions":
+            fractions = types.CapacityRange("500m", step="750m")
+            return types.Capacity("4Gi", types.RequestPolicy("500m", valid_range=fractions))
+        one, two, four = (f"{number}{self.policy_unit}" for number in (1, 2, 4))
+        if device.policy == "values":
+            return types.Capacity(four, types.RequestPolicy(one, valid_values=(one, two)))
+        return types.Capacity(four, types.RequestPolicy(two, valid_range=types.CapacityRange(two, four, two)))
 
     def _rule(self, index: int, rule: sketch.Rule) -> types.DeviceTaintRule:
         number = rule.device % len(self.devices)
@@ -198,11 +222,11 @@ class _Renderer:
     def _demand(self, demand: sketch.Demand) -> Json:
         rack = types.DerivedAttribute(f"{self.driver}/numa", f'device.attributes["{self.driver}"].rack')
         return {
-            "device_class_name": self._class_name(demand.narrow_class),
+            "device_class_name": self._class_name(demand.narrow_class, demand.driver),
             "derived_attributes": (rack,) * demand.derives,
             "selectors": self._selectors("model", demand.model),
             "tolerations": (_TOLERATIONS[demand.tolerates],) if demand.tolerates else (),
-            "capacity": types.CapacityRequirements({"memory": f"{demand.memory}Gi"})
+            "capacity": types.CapacityRequirements({"memory": f"{demand.memory}{self.unit}"})
             if demand.memory
             else None,
         } | ({"allocation_mode": "All"} if demand.all else {"count": demand.count})
@@ -212,9 +236,10 @@ class _Renderer:
         for number, (each, device) in enumerate(self.devices):
             if not device.taken:
                 continue
-            name, admin, share = f"d{number}", device.taken == "admin", self._share(device)
+            driver = self._driver_of(each)
+            name, admin, share = f"d{number}", device.taken == "admin", self._share(device, driver)
             exactly = types.ExactRequest(
-                self.name,
+                self._class_name(False, "other" if each.other_driver else "first"),
                 self._selectors("id", name),
                 tolerations=(_TOLERATIONS["everything"],) if device.taint or self.sketch.rules else (),
                 capacity=types.CapacityRequirements(share) if share else None,
@@ -222,7 +247,7 @@ class _Renderer:
             )
             share_id = str(uuid.uuid5(uuid.NAMESPACE_DNS, self.driver)) if device.shareable else None
             result = types.AllocatedDevice(
-                "held", self.driver, f"pool-{each.pool}", name, admin or None, share_id=share_id
+                "held", driver, f"pool-{each.pool}", name, admin or None, share_id=share_id
             )
             results = (replace(result, consumed_capacity=share, skip_node_operations=_skipped(each)),)
             yield types.ResourceClaim(
@@ -231,20 +256,18 @@ class _Renderer:
                 types.ClaimStatus(types.Allocation(types.DeviceAllocation(results))),
             )
 
-    def _share(self, device: sketch.Device) -> Json:
-        capacity = _memory(device)
+    def _share(self, device: sketch.Device, driver: str) -> Json:
+        capacity = self._memory(device)
         if not (capacity and device.shareable):
             return {}
-        amount = "1Gi" if device.taken == "part" else capacity.value
+        amount = f"1{self.unit}" if device.taken == "part" else capacity.value
         if device.policy:
-            amount = "500m" if device.policy == "fractions" else "2Gi"
-        return {f"{self.driver}/memory" if device.qualified else "memory": amount}
+            amount = "500m" if device.policy == "fractions" else f"2{self.policy_unit}"
+        return {_memory_name(device, driver): amount}
 
 
-def _memory(device: sketch.Device) -> types.Capacity | None:
-    if device.shareable and device.policy:
-        return types.Capacity("4Gi", _POLICIES[device.policy])
-    return types.Capacity(f"{device.memory}Gi") if device.memory else None
+def _memory_name(device: sketch.Device, driver: str) -> str:
+    return f"{driver}/memory" if device.qualified else "memory"
 
 
 def _skipped(drawn: sketch.Slice) -> tuple[str, ...]:

@@ -73,3 +73,40 @@ signatures:
   symptoms: [capacity-overdrawn]
   traits: [all, shareable]
   consumableCapacity: true
+histories:
+- issue: kubernetes/kubernetes#134434
+  symptoms: [evicted-though-tolerated]
+  says: lacks the claim's tolerations
+- issue: toleration-without-effect-evicted
+  symptoms: [evicted-without-cause]
+  traits: [tolerates-any-effect]
+- issue: kubernetes/kubernetes#141290
+  symptoms: [not-evicted]
+  says: an extended resource
+- issue: kubernetes/kubernetes#134152
+  symptoms: [not-evicted]
+  traits: [add-rule]
+  says: no slice lists
+- issue: deleted-rule-still-evicts
+  symptoms: [evicted-for-a-lifted-taint]
+  traits: [delete-rule]
+- issue: new-pod-joins-tainted-claim
+  symptoms: [joined-a-tainted-claim]
+- issue: kubernetes/kubernetes#141274
+  symptoms: [reserved-again-and-again]
+  traits: [shared-claim]
+- issue: kubernetes/kubernetes#135901
+  symptoms: [not-started]
+  traits: [several-claims|extended]
+  says: unable to get claim info
+- issue: kubernetes/kubernetes#140274
+  symptoms: [device-passed-twice]
+- issue: kubernetes/kubernetes#140527
+  symptoms: [unprepared-in-use]
+  says: began before it started
+- issue: kubernetes/kubernetes#140212
+  symptoms: [unprepared-in-use]
+  traits: [shared-claim|reused-name]
+  says: came while it ran
+- issue: kubernetes/kubernetes#136269
+  symptoms: [device-held-twice]

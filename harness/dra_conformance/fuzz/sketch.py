@@ -48,6 +48,8 @@ class Slice(_Part, frozen=True):
     budget: int = 1
     skips: bool = False
     """Its devices skip node operations, which only the first node supports."""
+    other_driver: bool = False
+    """Its pools have the names of the first driver's."""
 
 
 class Rule(_Part, frozen=True):
@@ -65,6 +67,7 @@ class Demand(_Part, frozen=True):
     tolerates: Literal["everything", "slice", "rule", "effect", "other-value"] | None = None
     memory: int = 0
     derives: bool = False
+    driver: Literal["first", "other", "any"] = "first"
 
 
 class Request(_Part, frozen=True):
@@ -91,6 +94,8 @@ class Sketch(_Part, frozen=True):
     slices: tuple[Slice, ...]
     rules: tuple[Rule, ...] = ()
     class_config: bool = False
+    scale: Literal["usual", "huge", "tiny"] = "usual"
+    """Of capacities and counters."""
 
 
 P = TypeVar("P", bound=_Part)

@@ -1,5 +1,6 @@
 """The features that a case uses. Once it is shrunk they are what its finding needs, and tell kinds apart."""
 
+from dra_api import types
 from dra_api.quantity import parse_quantity
 from dra_conformance.fuzz.case import Case, is_admin
 
@@ -9,6 +10,10 @@ def traits(case: Case) -> frozenset[str]:
     specs = [each.spec for each in case.slices]
     constraints = [each for claim in case.claims for each in claim.spec.devices.constraints]
     policies = [each.request_policy for device in devices for each in device.capacity.values()]
+    amounts: list[types.Capacity | types.Counter] = [
+        *(each for device in devices for each in device.capacity.values()),
+        *(each for device in devices for use in device.consumes_counters for each in use.counters.values()),
+    ]
     present = {
         "admin": any(map(is_admin, demands)),
         "all": any(demand.allocation_mode == "All" for demand in demands),
@@ -19,12 +24,15 @@ def traits(case: Case) -> frozenset[str]:
         ),
         "alternatives": any(request.first_available for _, request in case.requests()),
         "capacity": any(device.capacity for device in devices) or any(each.capacity for each in demands),
+        "claims": len(case.claims) > 1,
         "config": any(each.spec.config for each in case.classes)
         or any(claim.spec.devices.config for claim in case.claims),
         "count": any(demand.count > 1 for demand in demands),
         "counters": any(device.consumes_counters for device in devices),
         "derived": any(demand.derived_attributes for demand in demands),
         "distinct": any(each.distinct_attribute for each in constraints),
+        "drivers": len({spec.driver for spec in specs}) > 1,
+        "extremes": any(not 1 <= parse_quantity(each.value) < 2**60 for each in amounts),
         "fractions": any(
             parse_quantity(each.valid_range.min) % 1 for each in policies if each and each.valid_range
         ),

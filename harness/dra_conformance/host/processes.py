@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from dra_conformance.model.cluster import SetupError
 
@@ -72,7 +73,7 @@ class ProcessGroup:
             subprocess.Popen,
             command,
             cwd=cwd,
-            env=_ENVIRONMENTS.get(name, {}) | os.environ | env,
+            env={**_ENVIRONMENTS.get(name, {}), **os.environ, **env},
             stdin=subprocess.DEVNULL,
             process_group=self._leader.pid,
         )
@@ -156,7 +157,7 @@ def tail(log: Path, lines: int) -> str:
 
 class _Process:
     def __init__(
-        self, name: str, popen: Callable[..., "subprocess.Popen[bytes]"], log: Path, death: Path
+        self, name: str, popen: Callable[..., "subprocess.Popen[Any]"], log: Path, death: Path
     ) -> None:
         self._name, self._popen, self._log, self._death = name, popen, log, death
         self.exit_expected = False

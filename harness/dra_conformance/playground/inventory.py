@@ -16,6 +16,7 @@ from dra_driver.config import DriverConfig
 
 MOST_NODES = 5000
 _DUMPED = (kinds.NODE.name, kinds.SLICE.name, kinds.CLASS.name)
+_DUMP_COMMAND = "kubectl get resourceslices,deviceclasses,nodes -o yaml"
 _KEPT_STATUS = ("capacity", "allocatable", "declaredFeatures")
 
 
@@ -67,9 +68,7 @@ def _replayed(name: str, documents: list[Document]) -> Inventory:
         found[obj["kind"]][obj["metadata"]["name"]] = _without_history(obj)
     nodes, slices, classes = found.values()
     if not slices:
-        raise InputError(
-            f"{name} has no ResourceSlice; make it with: kubectl get resourceslices,deviceclasses,nodes -o yaml"
-        )
+        raise InputError(f"{name} has no ResourceSlice; make it with: {_DUMP_COMMAND}")
     for spec in (each["spec"] for each in slices.values()):
         for node in filter(None, (each.get("nodeName") for each in (spec, *(spec.get("devices") or ())))):
             nodes.setdefault(node, {"metadata": {"name": node}})

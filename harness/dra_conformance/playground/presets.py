@@ -1,12 +1,12 @@
 """The devices of a node, under the names that NVIDIA's DRA driver and DRANET give them.
 
-Sizes and MIG placements are those of NVIDIA's data sheets and MIG user guide. Addresses and UUIDs are made up.
+Sizes and MIG placements are from NVIDIA's data sheets and MIG user guide. Addresses and UUIDs are made up.
 """
 
 import json
 import uuid
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dra_api.kinds import Json
 from dra_conformance.scenario.builders import device, present, selectors, semver
@@ -80,7 +80,7 @@ def _facts(model: _Model, index: int) -> Json:
     }
 
 
-def _gpu(model: _Model, node: str, index: int, **more: object) -> Json:
+def _gpu(model: _Model, node: str, index: int, **more: Any) -> Json:
     facts = _facts(model, index) | {"capacity": {"memory": model.memory}} | more
     return device(f"gpu-{index}", type="gpu", uuid=_uuid(node, index), **facts)
 
@@ -125,7 +125,8 @@ def _a100_mig(node: str) -> tuple[DriverConfig, ...]:
 def _gpu_nic(node: str) -> tuple[DriverConfig, ...]:
     def nic(index: int, bus: str) -> Json:
         facts: Json = {f"{NIC}/ifName": f"ib{index}", f"{NIC}/rdma": True, f"{NIC}/numaNode": index // 4}
-        return device(f"nic-{index}", **facts | {_PCIE_ROOT: f"pci0000:{bus}"})
+        facts[_PCIE_ROOT] = f"pci0000:{bus}"
+        return device(f"nic-{index}", **facts)
 
     return (*_h100(node), _driver(NIC, [nic(*each) for each in enumerate(_BUSES)]))
 

@@ -72,7 +72,7 @@ class External(Target):
         }
 
     def manifests(self) -> list[Json]:
-        found = []
+        found: list[Json] = []
         for entry in filled_in(self.scheduler.manifests, os.environ):
             found += (
                 [entry] if isinstance(entry, dict) else _objects_in(Path(self.scheduler.working_dir, entry))

@@ -199,7 +199,7 @@ def _read_back(cluster: KindCluster, flavor: flavors.Flavor, workers: list[str])
 
     def checked(role: Role, override: flavors.Override, node: str | None = None) -> Component:
         name = cluster.name_of(role)
-        wanted = own[name].wanted if name in own else flavors.wanted(flavor, override)
+        wanted = (own[name].wanted if name in own else None) or flavors.wanted(flavor, override)
         component = readback.read_component(name, cluster.metrics(role, node), wanted.feature_gates)
         readback.check_component(name, component, wanted)
         return component

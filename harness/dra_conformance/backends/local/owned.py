@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import functools
+import os
 import secrets
 import shutil
 import sys
@@ -98,6 +99,10 @@ class OwnedCluster(LocalCluster):
     def kill(self, role: Role) -> None:
         for name in self._names(role):
             self._group.stop(name, kill=True)
+
+    def signal(self, role: Role, number: int) -> None:
+        for name in self._names(role):
+            os.kill(self._group.pid(name), number)
 
     def start(self, role: Role, *, wait: bool = True) -> None:
         """Start what was stopped or has died. Without `wait`, nothing is read back."""

@@ -1,0 +1,140 @@
+"""Histories from a seed.
+
+Hypothesis' stateful testing runs one history at a time, and wants a verdict that never varies. Here several
+share a cluster and its outages, and most verdicts are about races.
+
+Each history first draws a few themes and then uses them heavily, or the commonest bug would hide the rest.
+"""
+
+import random
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from dra_conformance.fuzz.history import steps as s
+
+THEMES = frozenset(
+    {"templates", "bound", "ending", "force", "slices", "class", "driver"}
+    | {"taints", "rules", "tolerations", "counters", "extended"}
+)
+_CLAIMS, _PODS, _RULES = ("a", "b", "c"), ("p", "q", "r", "s"), ("x", "y")
+_PHASES = 5
+_SHARE_OF_THEMES = 0.4
+_OUTAGES_PER_PHASE = 0.12
+# The API server and the kubelet take longest to come back.
+_OUTAGE_WEIGHTS = {"scheduler": 4, "controllers": 4, "eviction": 3, "kubelet": 2, "api-server": 1}
+
+
+def rounds(seed: int, themes: frozenset[str], size: int) -> Iterator[list[s.History]]:
+    """Without end. The histories of a round have the same outages."""
+    dice = random.Random(seed)
+    while True:
+        outages = [None, *(_outage(dice) for _ in range(_PHASES - 1))]
+        yield [_Author(dice, themes).history(outages) for _ in range(size)]
+
+
+def _outage(dice: random.Random) -> s.Outage | None:
+    if dice.random() >= _OUTAGES_PER_PHASE:
+        return None
+    role: Any = dice.choices(list(_OUTAGE_WEIGHTS), list(_OUTAGE_WEIGHTS.values()))[0]
+    how: Any = dice.choice(("down", "paused", "killed"))
+    return s.Outage(role, "killed" if (role, how) == ("api-server", "down") else how)
+
+
+class _Author:
+    """Remembers which names it has used, so that most steps do something."""
+
+    def __init__(self, dice: random.Random, themes: frozenset[str]) -> None:
+        self._dice = dice
+        self._on = {each for each in sorted(themes) if dice.random() < _SHARE_OF_THEMES}
+        self._claims: list[str] = []
+        self._pods: list[str] = []
+        self._rules: list[str] = []
+        self._tainted: list[s.Device] = []
+        self._class_selects, self._is_impaired = True, False
+
+    def history(self, outages: list[s.Outage | None]) -> s.History:
+        opening = [self._publish() for _ in range(self._pick("slices", 0, 0, 1) or "counters" in self._on)]
+        opening += [self._add_claim() for _ in range(self._pick(None, 1, 2))]
+        opening += [self._add_pod() for _ in range(self._pick(None, 1, 2))]
+        later = (tuple(self._step() for _ in range(self._pick(None, 1, 2, 3, 4))) for _ in outages[1:])
+        return tuple(map(s.Phase, (tuple(opening), *later), outages))
+
+    def _step(self) -> s.Step:
+        on, pods, claims = self._on, bool(self._pods), bool(self._claims)
+        weights: dict[Callable[[], s.Step], float] = {
+            self._add_claim: 2,
+            self._add_pod: 5,
+            self._delete_pod: 3 * pods,
+            self._delete_claim: 1 * claims,
+            lambda: s.EndPod(self._pick(None, *self._pods)): 2 * ("ending" in on and pods),
+            self._publish: 3 * ("slices" in on),
+            self._taint: 4 * ("taints" in on),
+            self._rule: 4 * ("rules" in on),
+            self._set_class: ("class" in on) * (1 if self._class_selects else 4),
+            self._trouble_driver: 3 * ("driver" in on),
+        }
+        return self._dice.choices(list(weights), list(weights.values()))[0]()
+
+    def _pick(self, theme: str | None, plain: Any, *others: Any) -> Any:
+        return self._dice.choice((plain, *others)) if theme is None or theme in self._on else plain
+
+    def _new(self, names: tuple[str, ...], taken: list[str]) -> str:
+        """The first that is free, so that names come again."""
+        name = next((each for each in names if each not in taken), names[0])
+        taken += [name] * (name not in taken)
+        return name
+
+    def _gone(self, taken: list[str]) -> str:
+        return taken.pop(self._dice.randrange(len(taken)))
+
+    def _add_claim(self) -> s.Step:
+        name = self._new(self._pick("templates", _CLAIMS, (s.TEMPLATE, *_CLAIMS)), self._claims)
+        tolerates = self._pick("tolerations", "", "no-execute", "any-effect", "for-a-while", "for-a-while")
+        return s.AddClaim(name, self._pick(None, 1, 1, 2), tolerates)
+
+    def _delete_claim(self) -> s.Step:
+        return s.DeleteClaim(self._gone(self._claims))
+
+    def _add_pod(self) -> s.Step:
+        # Now and then it names a claim that is yet to come.
+        known = self._claims if self._claims and self._dice.random() < 0.85 else [*_CLAIMS]
+        extended = self._pick("extended", False, False, True)
+        uses = self._dice.sample(known, min(len(known), self._pick(None, 1, 1, 2) - extended))
+        bound, brief = self._pick("bound", False, False, True), self._pick("ending", False, False, True)
+        return s.AddPod(self._new(_PODS, self._pods), tuple(uses), extended, bound and not extended, brief)
+
+    def _delete_pod(self) -> s.Step:
+        return s.DeletePod(self._gone(self._pods), self._pick("force", False, True, True))
+
+    def _publish(self) -> s.Step:
+        number = self._pick("slices", 3, 3, 2, 1, 0)
+        devices = [*sorted(self._dice.sample(s.PLAIN_DEVICES, number)), *["whole"] * ("counters" in self._on)]
+        return s.Publish(tuple(devices) if number else (), self._pick("slices", False, True))  # type: ignore[arg-type]
+
+    def _taint(self) -> s.Step:
+        if self._tainted and self._pick(None, False, True):
+            return s.Taint(self._tainted.pop())
+        self._tainted.append(self._pick(None, "dev-0", *s.PLAIN_DEVICES))
+        return s.Taint(self._tainted[-1], self._pick(None, "NoSchedule", "NoExecute", "NoExecute"))
+
+    def _rule(self) -> s.Step:
+        if self._rules and self._pick(None, False, True, True):
+            return s.DeleteRule(self._gone(self._rules))
+        effect = self._pick(None, "NoSchedule", "NoExecute", "NoExecute")
+        return s.AddRule(
+            self._new(_RULES, self._rules), effect, self._pick(None, None, None, "dev-0", "dev-1")
+        )
+
+    def _set_class(self) -> s.Step:
+        self._class_selects = not self._class_selects
+        return s.SetClass(self._class_selects)
+
+    def _trouble_driver(self) -> s.Step:
+        if self._pick(None, False, False, False, True):
+            return s.RestartDriver()
+        self._is_impaired = not self._is_impaired
+        if not self._is_impaired:
+            return s.MendDriver()
+        method = self._pick(None, "prepare", "unprepare")
+        # After a failed unprepare the kubelet backs off for ten seconds, and the whole round waits.
+        return s.ImpairDriver(method, self._dice.random() < (0.5 if method == "prepare" else 0.1))

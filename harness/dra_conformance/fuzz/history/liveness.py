@@ -1,0 +1,154 @@
+"""What the cluster still owes. It is a breach only if it stays so while nothing else is done."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dra_api import kinds
+from dra_api.kinds import Json
+from dra_conformance.fuzz.history.sight import (
+    Sight,
+    demand_of,
+    devices_of,
+    has_ended,
+    is_leaving,
+    name_of,
+    tolerations_of,
+)
+from dra_conformance.fuzz.history.steps import PARTS_OF_WHOLE, TEMPLATE, Breach
+from dra_conformance.judge.history import dig, of_kind
+
+OF_CLEANING_UP = frozenset({"pod-stays-terminating", "stays-prepared"})
+_OF_THE_KUBELET = OF_CLEANING_UP | {"not-started"}
+_MOST_RESERVATIONS = 5
+_FOR_AN_EXTENDED_RESOURCE = {"spec": {"devices": {"requests": [{"exactly": {"count": 1}}]}}, "metadata": {}}
+
+
+def debts(sight: Sight) -> list[Breach]:
+    pods = sight.latest(kinds.POD)
+    found = [*_restless_reservations(sight), *_of_slices(sight), *_of_prepared(sight, pods)]
+    found += (debt for pod in pods for debt in _of_pod(sight, pod))
+    found += (debt for claim in sight.claims.values() for debt in _of_claim(claim, pods))
+    return [each for each in found if not (sight.driver_is_impaired and each.symptom in _OF_THE_KUBELET)]
+
+
+def last_deadline(sight: Sight) -> float:
+    """Of any taint on the devices in use, lifted or not. A wrong eviction would come by then."""
+    in_use = (claim for claim in sight.claims.values() if dig(claim, "status.reservedFor"))
+    deadlines = (
+        stain.deadline(tolerations_of(claim)) for claim in in_use for stain in sight.stains_on(claim)
+    )
+    return max((each for each in deadlines if each < math.inf), default=0)
+
+
+def _of_pod(sight: Sight, pod: Json) -> Iterator[Breach]:
+    name = f"pod {name_of(pod)}"
+    if is_leaving(pod):
+        yield Breach("pod-stays-terminating", f"{name} does not go")
+    if is_leaving(pod) or has_ended(pod):
+        return
+    generated = {
+        each["name"]: each.get("resourceClaimName") for each in dig(pod, "status.resourceClaimStatuses", ())
+    }
+    entries = [each["name"] for each in dig(pod, "spec.resourceClaims", ())]
+    if TEMPLATE in entries and TEMPLATE not in generated and sight.latest(kinds.TEMPLATE):
+        yield Breach("claim-not-generated", f"{name} gets no claim from its template")
+    reserved = sight.reserved_for(pod)
+    for claim in reserved if dig(pod, "spec.nodeName") else ():
+        standing = (each for each in sight.stains_on(claim) if each.until == math.inf)
+        if any(each.deadline(tolerations_of(claim)) < sight.now for each in standing):
+            how = (
+                "an extended resource" if name_of(claim) not in (*entries, *generated.values()) else "a claim"
+            )
+            how += ", which no slice lists" * (not set(devices_of(claim)) <= set(sight.offered))
+            yield Breach("not-evicted", f"{name} stays on a NoExecute device that it has through {how}")
+    claims = [sight.claims.get(generated.get(each, each) or "") for each in entries]
+    usable = [each for each in claims if each and not is_leaving(each)]
+    if len(usable) < len(claims):
+        return
+    if not dig(pod, "spec.nodeName"):
+        extended = [_FOR_AN_EXTENDED_RESOURCE] * bool(dig(pod["spec"]["containers"][0], "resources.limits"))
+        if _fits(sight, [*usable, *extended]):
+            yield Breach("not-scheduled", f"{name} stays pending, though its claims fit")
+    elif missing := [name_of(each) for each in usable if devices_of(each) and each not in reserved]:
+        yield Breach("not-reserved", f"claim {missing[0]} is not reserved for {name}, which is bound")
+    elif all(each in reserved for each in usable) and dig(pod, "status.phase") == "Pending":
+        waiting = (dig(each, "state.waiting.message") for each in dig(pod, "status.containerStatuses", ()))
+        yield Breach("not-started", ": ".join([f"{name} does not start", *filter(None, waiting)]))
+
+
+def _fits(sight: Sight, claims: Sequence[Json]) -> bool:
+    """By the most cautious reading, so that either answer passes where the API leaves it open."""
+    standing = [each for each in sight.stains if each.until == math.inf]
+
+    def is_open(device: str, claim: Json) -> bool:
+        tainted = any(each.covers(device) and each.blocks(tolerations_of(claim)) for each in standing)
+        return device in sight.offered and not tainted
+
+    if not sight.class_selects or not all(
+        is_open(name, each) for each in claims for name in devices_of(each)
+    ):
+        return False
+    held = [name for claim in sight.claims.values() for name in devices_of(claim)]
+    choices = (
+        itertools.combinations(
+            [name for name in sight.offered if is_open(name, claim)], demand_of(claim)["count"]
+        )
+        for claim in claims
+        if not devices_of(claim)
+    )
+    for chosen in itertools.product(*choices):
+        taken = Counter(itertools.chain(held, *chosen))
+        if max(taken.values(), default=0) <= 1 and not (taken["whole"] and taken.keys() & PARTS_OF_WHOLE):
+            return True
+    return False
+
+
+def _of_claim(claim: Json, pods: Sequence[Json]) -> Iterator[Breach]:
+    name, users = f"claim {name_of(claim)}", dig(claim, "status.reservedFor", ())
+    existing = {pod["metadata"]["uid"] for pod in pods}
+    active = {pod["metadata"]["uid"] for pod in pods if not has_ended(pod)}
+    owners = {each["uid"] for each in dig(claim, "metadata.ownerReferences", ())}
+    is_awaited = any(not dig(pod, "spec.nodeName") and name_of(claim) in _claim_names(pod) for pod in pods)
+    if stale := [each for each in users if each["uid"] not in active]:
+        fate = "ended" if stale[0]["uid"] in existing else "gone"
+        yield Breach("stays-reserved", f"{name} stays reserved for pod {stale[0]['name']}, which has {fate}")
+    elif not users and (is_leaving(claim) or (owners and not owners & existing)):
+        yield Breach(
+            "claim-stays", f"{name} has no user, and was deleted or has lost its pod, but does not go"
+        )
+    elif not users and devices_of(claim) and not is_awaited and not owners & active:
+        yield Breach("stays-allocated", f"{name} keeps its devices, though no pod uses it or waits for it")
+
+
+def _claim_names(pod: Json) -> set[str | None]:
+    entries = dig(pod, "spec.resourceClaims", []) + dig(pod, "status.resourceClaimStatuses", [])
+    return {each.get("resourceClaimName") for each in entries}
+
+
+def _of_prepared(sight: Sight, pods: Sequence[Json]) -> Iterator[Breach]:
+    used = {each["metadata"]["uid"] for pod in pods if not has_ended(pod) for each in sight.reserved_for(pod)}
+    names = {change.uid: change.name for change in of_kind(sight.changes, kinds.CLAIM)}
+    for uid in set(sight.prepared) - used:
+        yield Breach("stays-prepared", f"claim {names.get(uid, uid)} stays prepared, though no pod uses it")
+
+
+def _of_slices(sight: Sight) -> Iterator[Breach]:
+    listed = sorted(
+        device["name"] for each in sight.latest(kinds.SLICE) for device in dig(each, "spec.devices", ())
+    )
+    if listed != sorted(set(sight.offered)):
+        yield Breach("wrong-slices", f"the slices list {listed}, and the driver has {list(sight.offered)}")
+
+
+def _restless_reservations(sight: Sight) -> Iterator[Breach]:
+    before: dict[str, set[tuple[str, str]]] = {}
+    times: Counter[tuple[str, str, str]] = Counter()
+    for change in of_kind(sight.changes, kinds.CLAIM):
+        users = {(each["name"], each["uid"]) for each in dig(change.state, "status.reservedFor", ())}
+        times.update((change.name, *user) for user in users - before.get(change.uid, set()))
+        before[change.uid] = users
+    for (claim, pod, _), number in times.items():
+        if number > _MOST_RESERVATIONS:
+            yield Breach("reserved-again-and-again", f"claim {claim} is reserved for pod {pod} over and over")

@@ -1,0 +1,120 @@
+"""What must never have happened: the suite's invariants, and those that need to know a history's steps."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+from dra_api import kinds
+from dra_conformance.fuzz.history.sight import Sight, devices_of, name_of, tolerations_of
+from dra_conformance.fuzz.history.steps import Breach
+from dra_conformance.judge import invariants
+from dra_conformance.judge.history import Change, dig, of_kind
+from dra_conformance.judge.invariants.record import is_reserved_for
+from dra_conformance.judge.timeline import is_evicted
+
+_SYMPTOMS = {
+    "no_device_is_held_twice": "device-held-twice",
+    "nothing_is_overdrawn": "counter-overdrawn",
+    "pods_are_reserved_before_bound": "bound-unreserved",
+    "containers_start_prepared": "started-unprepared",
+    "evictions_are_due": "evicted-without-cause",
+}
+
+
+def breaches(sight: Sight, lag: float) -> Iterator[Breach]:
+    """Of a thorough look. For `lag` seconds, a component may act on what no longer holds."""
+    starts = [
+        invariants.Start(e.time, e.pod_uid, e.container) for e in sight.containers if e.event == "started"
+    ]
+    for name, texts in invariants.by_name(dataclasses.replace(sight, starts=starts)).items():
+        yield from (Breach(_SYMPTOMS[name], text) for text in texts)
+    yield from _unprepared_in_use(sight)
+    yield from _devices_passed_twice(sight)
+    yield from _evicted_wrongly(sight, lag)
+    yield from _given_although_tainted(sight, lag)
+    yield from _gone_in_use(sight)
+
+
+def _claims_ever_reserved(sight: Sight, pod: Change) -> dict[str, Change]:
+    """By UID, as each was when it was first reserved for the pod."""
+    reserved = (
+        each for each in of_kind(sight.changes, kinds.CLAIM) if is_reserved_for(each.state, pod.state)
+    )
+    return {each.uid: each for each in reversed(list(reserved))}
+
+
+def _unprepared_in_use(sight: Sight) -> Iterator[Breach]:
+    pods = {change.uid: change for change in of_kind(sight.changes, kinds.POD)}
+    exits = {each.pod_uid: each.time for each in sight.containers if each.event == "exited"}
+    done = [call for call in sight.drivers[0].calls if (call.method, call.outcome) == ("unprepare", "ok")]
+    for start in (each for each in sight.containers if each.event == "started" and each.pod_uid in pods):
+        for uid, claim in _claims_ever_reserved(sight, pods[start.pod_uid]).items():
+            for call in done:
+                if call.concerns(uid) and start.time < (call.ended or 0) < exits.get(start.pod_uid, math.inf):
+                    when = "began before it started" if call.started < start.time else "came while it ran"
+                    yield Breach(
+                        "unprepared-in-use", f"pod {start.pod} lost claim {claim.name} to a call that {when}"
+                    )
+
+
+def _devices_passed_twice(sight: Sight) -> Iterator[Breach]:
+    for each in sight.containers:
+        if len(set(each.cdi_devices)) < len(each.cdi_devices):
+            yield Breach(
+                "device-passed-twice", f"the container of pod {each.pod} got a CDI device more than once"
+            )
+
+
+def _evicted_wrongly(sight: Sight, lag: float) -> Iterator[Breach]:
+    """By the tolerations that the user wrote, and the taints that stood at the time."""
+    evicted = (change for change in of_kind(sight.changes, kinds.POD) if is_evicted(change.state))
+    for pod in {change.uid: change for change in reversed(list(evicted))}.values():
+        claims = _claims_ever_reserved(sight, pod).values()
+        due = [
+            (max(deadline, claim.time), stain.until)
+            for claim in claims
+            for stain in sight.stains_on(claim.state)
+            if (deadline := stain.deadline(tolerations_of(claim.state))) <= pod.time + 1
+        ]
+        if claims and not due:
+            copied = any("tolerations" in str(dig(claim.state, "status.allocation")) for claim in claims)
+            lost = any(tolerations_of(claim.state) for claim in claims) and not copied
+            note = "; its allocation lacks the claim's tolerations" * lost
+            yield Breach(
+                "evicted-though-tolerated", f"pod {pod.name} was evicted before any taint was due{note}"
+            )
+        elif claims and all(lifted + lag < deadline for deadline, lifted in due):
+            yield Breach(
+                "evicted-for-a-lifted-taint", f"pod {pod.name} was evicted for a taint that had gone"
+            )
+
+
+def _given_although_tainted(sight: Sight, lag: float) -> Iterator[Breach]:
+    first = {change.uid: change for change in reversed(list(of_kind(sight.changes, kinds.POD)))}
+    scheduled = [pod for pod in first.values() if not dig(pod.state, "spec.nodeName")]
+    before: dict[str, Change] = {}
+    for claim in of_kind(sight.changes, kinds.CLAIM):
+        earlier, before[claim.uid] = before.get(claim.uid), claim
+        if claim.listed or earlier is None:
+            continue
+        old = [
+            each for each in sight.stains_on(claim.state) if each.since + lag < claim.time < each.until - lag
+        ]
+        blocking = [each.taint["effect"] for each in old if each.blocks(tolerations_of(claim.state))]
+        if blocking and not devices_of(earlier.state):
+            yield Breach(
+                "allocated-although-tainted",
+                f"claim {claim.name} got a device that was tainted {blocking[0]}",
+            )
+        for pod in scheduled if "NoExecute" in blocking and devices_of(earlier.state) else ():
+            if is_reserved_for(claim.state, pod.state) and not is_reserved_for(earlier.state, pod.state):
+                yield Breach("joined-a-tainted-claim", f"pod {pod.name} was added to claim {claim.name}")
+
+
+def _gone_in_use(sight: Sight) -> Iterator[Breach]:
+    for claim in of_kind(sight.changes, kinds.CLAIM):
+        if claim.deleted and not claim.listed and (users := dig(claim.state, "status.reservedFor")):
+            yield Breach(
+                "claim-gone-in-use",
+                f"claim {name_of(claim.state)} went while reserved for {users[0]['name']}",
+            )

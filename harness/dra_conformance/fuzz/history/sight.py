@@ -1,0 +1,116 @@
+"""All that the checkers know of one history at one moment."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from dra_api import kinds
+from dra_api.kinds import Json, Kind
+from dra_conformance.backends.local.runtime.records import ContainerEvent
+from dra_conformance.judge.history import dig, of_kind
+from dra_conformance.judge.invariants import Record
+from dra_conformance.judge.invariants.record import is_reserved_for
+
+
+class Stain(NamedTuple):
+    """A taint, for as long as it was seen on a slice's device or in a rule."""
+
+    device: str | None
+    """None is every device."""
+    taint: Json
+    since: float
+    until: float = math.inf
+
+    def covers(self, device: str) -> bool:
+        return self.device in (None, device)
+
+    def blocks(self, tolerations: Sequence[Json]) -> bool:
+        return not self._matching(tolerations)
+
+    def deadline(self, tolerations: Sequence[Json]) -> float:
+        """When it evicts."""
+        if self.taint["effect"] != "NoExecute":
+            return math.inf
+        limits = [each.get("tolerationSeconds", math.inf) for each in self._matching(tolerations)]
+        return datetime.fromisoformat(self.taint["timeAdded"]).timestamp() + float(max(limits, default=0))
+
+    def _matching(self, tolerations: Sequence[Json]) -> list[Json]:
+        """A history has one toleration at most, and that of any key."""
+        return [each for each in tolerations if each.get("effect") in (None, self.taint["effect"])]
+
+
+@dataclass(frozen=True)
+class Sight(Record):
+    now: float = 0
+    prepared: Sequence[str] = ()
+    """The UIDs of claims."""
+    containers: Sequence[ContainerEvent] = ()
+    offered: Sequence[str] = ()
+    """The devices that the driver was told to publish."""
+    class_selects: bool = True
+    driver_is_impaired: bool = False
+
+    def latest(self, kind: Kind) -> list[Json]:
+        """The objects that exist now."""
+        last = {change.uid: change for change in of_kind(self.changes, kind)}
+        return [change.state for change in last.values() if not change.deleted]
+
+    @cached_property
+    def claims(self) -> dict[str, Json]:
+        return {each["metadata"]["name"]: each for each in self.latest(kinds.CLAIM)}
+
+    def reserved_for(self, pod: Json) -> list[Json]:
+        return [claim for claim in self.claims.values() if is_reserved_for(claim, pod)]
+
+    @cached_property
+    def stains(self) -> list[Stain]:
+        standing: dict[tuple[str, str], Stain] = {}
+        ended = []
+        for change in of_kind(self.changes, kinds.SLICE, kinds.RULE, kinds.REFERENCE_RULE):
+            found = (
+                {} if change.deleted else {(change.uid, repr(each)): each for each in _taints(change.state)}
+            )
+            for key in [key for key in standing if key[0] == change.uid and key not in found]:
+                ended.append(standing.pop(key)._replace(until=change.time))
+            for key, (device, taint) in found.items():
+                standing.setdefault(key, Stain(device, taint, change.time))
+        return [*ended, *standing.values()]
+
+    def stains_on(self, claim: Json) -> list[Stain]:
+        return [stain for stain in self.stains if any(map(stain.covers, devices_of(claim)))]
+
+
+def _taints(obj: Json) -> Iterator[tuple[str | None, Json]]:
+    if taint := obj["spec"].get("taint"):
+        yield dig(obj, "spec.deviceSelector.device"), taint
+    for device in dig(obj, "spec.devices", ()):
+        yield from ((device["name"], each) for each in device.get("taints", ()))
+
+
+def name_of(obj: Json) -> str:
+    return str(obj["metadata"]["name"])
+
+
+def devices_of(claim: Json) -> list[str]:
+    return [each["device"] for each in dig(claim, "status.allocation.devices.results", ())]
+
+
+def demand_of(claim: Json) -> Json:
+    """Its only request."""
+    demand: Json = claim["spec"]["devices"]["requests"][0]["exactly"]
+    return demand
+
+
+def tolerations_of(claim: Json) -> list[Json]:
+    return list(demand_of(claim).get("tolerations", ()))
+
+
+def is_leaving(obj: Json) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def has_ended(pod: Json) -> bool:
+    return dig(pod, "status.phase") in ("Succeeded", "Failed")
