@@ -96,7 +96,9 @@ class Scheduler(_Part, frozen=True):
             return pod
         metadata["labels"] = self.pod.labels | metadata.get("labels", {})
         metadata["annotations"] = self.pod.annotations | metadata.get("annotations", {})
-        spec["containers"] = [asking(each) for each in spec["containers"]]
+        # With both, a kubelet of 1.35 or 1.36 that manages no cgroups panics (kubernetes#137993).
+        if not spec.get("initContainers"):
+            spec["containers"] = [asking(each) for each in spec["containers"]]
         return pod | {"metadata": metadata, "spec": self.pod.spec | spec}
 
 
