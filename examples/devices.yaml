@@ -1,4 +1,5 @@
-# dra-driver --config examples/devices.yaml --node-name NODE
+# Not for kubectl. The config of a fake driver, for `dra-conformance up --devices FILE` or:
+#   dra-driver --config examples/devices.yaml --node-name NODE
 version: 1
 name: gpu.example.com
 pools:

@@ -1,4 +1,4 @@
-# In this folder:
+# Not for kubectl. In this folder:
 #   dra-conformance check-driver --config check.yaml -- dra-driver --config driver.yaml --device-status --instance '$(POD_UID)'
 schemaVersion: 1
 configs:

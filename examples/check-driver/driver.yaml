@@ -1,4 +1,4 @@
-# The devices of this project's own driver, for: dra-driver --config driver.yaml
+# Not for kubectl. The devices of this project's own driver, for: dra-driver --config driver.yaml
 version: 1
 name: gpu.example.com
 health: true

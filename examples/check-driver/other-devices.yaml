@@ -1,4 +1,4 @@
-# Both slices differ from those of driver.yaml.
+# Not for kubectl. Both slices differ from those of driver.yaml.
 version: 1
 name: gpu.example.com
 pools:

@@ -1,3 +1,4 @@
+# Needs the reference's kinds, which `dra-conformance up --target reference` has.
 # Effect None does nothing yet. Change it to NoExecute to drain the GPUs of node-1.
 apiVersion: reference.dra-conformance.dev/v1alpha1
 kind: DeviceTaintRule

@@ -1,3 +1,4 @@
+# Needs the reference's kinds, which `dra-conformance up --target reference` has.
 # Corrects the NUMA node that the driver reports for one device.
 apiVersion: reference.dra-conformance.dev/v1alpha1
 kind: ResourceSlicePatch

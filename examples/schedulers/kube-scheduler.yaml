@@ -1,9 +1,13 @@
-# Not for kubectl. kube-scheduler under another name:
-#   dra-conformance run --scheduler examples/schedulers/kube-scheduler.yaml --flavor defaults
+# Not for kubectl. kube-scheduler under another name. Its known issues count as failures here.
+#   dra-conformance run --scheduler examples/schedulers/kube-scheduler.yaml -m scheduler_conduct
 schemaVersion: 1
 name: second-scheduler
 commands:
-  scheduler: ["$(KUBE_SCHEDULER)", "--config=$(FILES)/config.json", --secure-port=0]
+  scheduler:
+    - $(KUBE_SCHEDULER)
+    - --config=$(FILES)/config.json
+    - --feature-gates=$(FEATURE_GATES)
+    - --secure-port=0
 files:
   config.json:
     apiVersion: kubescheduler.config.k8s.io/v1

@@ -1,3 +1,4 @@
+# Needs the reference's kinds, which `dra-conformance up --target reference` has.
 # Corrects what the driver says about its A100s.
 apiVersion: reference.dra-conformance.dev/v1alpha1
 kind: ResourceSlicePatch

@@ -1,3 +1,4 @@
+# Needs the reference's kinds, which `dra-conformance up --target reference` has.
 # Asks what draining one node's GPUs would do. Change the effect to NoExecute to do it.
 apiVersion: reference.dra-conformance.dev/v1alpha1
 kind: DeviceTaintRule

@@ -1,3 +1,4 @@
+# Not for kubectl apply, which drops the statuses. It is a dump for `kubectl devices`.
 # Two running pods. The second has five minutes to save its work when maintenance begins.
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaim

@@ -44,7 +44,11 @@ class External(Target):
             raise InputError(
                 f"the description of {self.name} has no commands; add them, or use --backend existing"
             )
-        variables = dict.fromkeys(("KUBECONFIG", "FILES"), "") | {"KUBE_SCHEDULER": "sh"} | os.environ
+        variables = (
+            dict.fromkeys(("KUBECONFIG", "FILES", "FEATURE_GATES"), "")
+            | {"KUBE_SCHEDULER": "sh"}
+            | os.environ
+        )
         filled_in([scheduler.env, scheduler.files], variables)
         for name, (program, *_) in filled_in(scheduler.commands, variables).items():
             if not shutil.which(Path(scheduler.working_dir, program) if "/" in program else program):
@@ -56,10 +60,8 @@ class External(Target):
     def launches(self, site: Site) -> dict[str, Launch]:
         scheduler, folder = self.scheduler, site.folder / "scheduler-files"
         kubeconfig = {"KUBECONFIG": str(site.kubeconfig("admin"))}
-        own = {
-            "FILES": str(folder),
-            "KUBE_SCHEDULER": str(site.binary("kube-scheduler", site.flavor.scheduler)[0]),
-        }
+        binary, wanted = site.binary("kube-scheduler", site.flavor.scheduler)
+        own = {"FILES": str(folder), "KUBE_SCHEDULER": str(binary), "FEATURE_GATES": wanted.gates_flag}
         variables = os.environ | own | kubeconfig
         folder.mkdir(exist_ok=True)
         for name, content in filled_in(scheduler.files, variables).items():
