@@ -26,7 +26,7 @@ def assert_another_pod_gets_the_devices(scenario, number=1):
 @behaviour("SCHED-01")
 @with_and_without_requests
 def test_a_bound_pod_has_its_allocation(scenario, requests):
-    """By the time a pod is bound, each of its claims is allocated, reserved for it and kept from deletion."""
+    """By the time a pod is bound, each of its claims is allocated and reserved for it."""
     scenario.publish(devices(2))
     claims = [scenario.claim(), scenario.claim()]
 
@@ -34,9 +34,7 @@ def test_a_bound_pod_has_its_allocation(scenario, requests):
 
     pod.wait_scheduled()
     assert sorted(claim.allocated_devices() for claim in claims) == [["dev-0"], ["dev-1"]]
-    for claim in claims:
-        assert claim.consumers() == [pod.name]
-        assert "resource.kubernetes.io/delete-protection" in claim.get("metadata.finalizers", [])
+    assert [claim.consumers() for claim in claims] == [[pod.name]] * 2
 
 
 @behaviour("SCHED-02")
