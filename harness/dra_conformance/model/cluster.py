@@ -198,7 +198,7 @@ class Cluster(ABC):
         """Raise SetupError if a component has died. Cheap: every wait calls it."""
 
     def crashes(self) -> list[str]:
-        """The last words of someone else's scheduler, each time that it ended and was started again."""
+        """The last words of each process that was started again, such as someone else's scheduler."""
         return []
 
     def close(self) -> None:

@@ -84,7 +84,7 @@ class Scheduler(_Part, frozen=True):
     def unclaimed(self) -> frozenset[str]:
         return frozenset() if self.features is None else frozenset(GATE_OF_CLAIM) - set(self.features)
 
-    def dress(self, pod: Json) -> Json:
+    def dress(self, pod: Json, *, with_requests: bool = True) -> Json:
         """The pod or pod template as this scheduler wants it. What it says itself comes first."""
 
         def asking(container: Json) -> Json:
@@ -96,8 +96,7 @@ class Scheduler(_Part, frozen=True):
             return pod
         metadata["labels"] = self.pod.labels | metadata.get("labels", {})
         metadata["annotations"] = self.pod.annotations | metadata.get("annotations", {})
-        # With both, a kubelet of 1.35 or 1.36 that manages no cgroups panics (kubernetes#137993).
-        if not spec.get("initContainers"):
+        if with_requests:
             spec["containers"] = [asking(each) for each in spec["containers"]]
         return pod | {"metadata": metadata, "spec": self.pod.spec | spec}
 

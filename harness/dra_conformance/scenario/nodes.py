@@ -19,6 +19,7 @@ class Nodes:
         description = stage.cluster.description
         self._stage = stage
         self.are_real = need_kubelets or Ability.NODE_OBJECTS in description.lacks
+        stage.on_local_kubelets = need_kubelets and description.backend == "local"
         self.names: list[str] = []
         # Spreads the load, yet gives a test the same kubelet in every run.
         real = [kubelet.node for kubelet in description.kubelets]

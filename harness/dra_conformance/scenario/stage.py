@@ -51,6 +51,8 @@ class Stage:
         self._informers: dict[tuple[Kind, str], Informer[Json]] = {}
         self._changed = threading.Condition()
         self._numbers: Counter[str] = Counter()
+        self.on_local_kubelets = False
+        """They manage no cgroups, and can then panic at a pod that has requests (kubernetes#137993)."""
         self.earlier_crashes: int | None = len(cluster.crashes())
         """How many are none of this test's doing. With None, all."""
 
@@ -90,7 +92,7 @@ class Stage:
         metadata = metadata | {"labels": self.labels | metadata.get("labels", {})}
         obj = {**obj, "metadata": metadata}
         if kind == kinds.POD and (scheduler := self.cluster.description.scheduler):
-            obj = scheduler.dress(obj)
+            obj = scheduler.dress(obj, with_requests=not self.on_local_kubelets)
         self._watch_what_follows_from(kind)
         created = self.api(kind).create(obj, **query)
         if "dryRun" not in query:

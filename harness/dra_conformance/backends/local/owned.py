@@ -150,6 +150,9 @@ class OwnedCluster(LocalCluster):
         for kubelet in self._kubelets:
             kubelet.spawn_agent()
         self._start([*(launches.keys() - {API_SERVER}), *self._names(Role.KUBELET)])
+        # Users' pods have requests, at which a kubelet without cgroups can panic (kubernetes#137993).
+        for name in self._names(Role.KUBELET) if site.runs_workloads else ():
+            self._group.revive(name)
 
     def _add_kubelets(self) -> None:
         if Ability.OWN_KUBELET in self.description.lacks:
