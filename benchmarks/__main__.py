@@ -11,9 +11,8 @@ from pathlib import Path
 from benchmarks import eviction, hard_claims, scheduling, tracking
 from benchmarks.chart import chart
 from benchmarks.results import Row, table
+from benchmarks.stage import versions_seen
 from dra_api.errors import DraError
-from dra_conformance.host import binaries
-from dra_conformance.model import flavors
 
 WORKLOADS = {
     "small": scheduling.small,
@@ -82,9 +81,9 @@ def _conditions(rounds: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else platform.machine()
     gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    kubernetes = binaries.pinned_patch(flavors.load("all-on").kubernetes)
+    kubernetes = "".join(f"Kubernetes {each}, " for each in sorted(versions_seen))
     return (
-        f"Rounds: {rounds}. Kubernetes {kubernetes}, Python {platform.python_version()}, "
+        f"Rounds: {rounds}. {kubernetes}Python {platform.python_version()}, "
         f"{len(os.sched_getaffinity(0))} cores of {processor}, {gigabytes:.0f} GiB."
     )
 

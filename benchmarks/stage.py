@@ -16,8 +16,10 @@ import msgspec
 from dra_api.errors import DraError
 from dra_api.informer import Informer
 from dra_api.kinds import CLAIM, NAMESPACE, POD, Json, Kind
+from dra_api.releases import SUPPORTED
 from dra_api.resource import Resource
 from dra_conformance import backends, targets
+from dra_conformance.backends.releases import resolve
 from dra_conformance.host.site import Address, Site
 from dra_conformance.model import flavors
 from dra_conformance.model.cluster import Role, Setup, TargetName
@@ -25,6 +27,8 @@ from dra_conformance.targets import reference
 from dra_reference.scheduler import Pod
 
 TARGETS: tuple[TargetName, ...] = ("upstream", "reference")
+versions_seen: set[str] = set()
+"""Of kube-scheduler, as read from each cluster that was started."""
 _NAMESPACE = "bench"
 _PATIENCE_SECONDS = 900
 
@@ -170,7 +174,9 @@ class Stopwatch:
 
 @contextlib.contextmanager
 def new_stage() -> Iterator[Rig]:
-    with backends.start(Setup(msgspec.structs.replace(flavors.load("all-on"), kubelets=()))) as cluster:
+    flavor = msgspec.structs.replace(flavors.load("all-on"), kubelets=())
+    with backends.start(resolve(Setup(flavor, kubernetes=SUPPORTED[-1]))) as cluster:
+        versions_seen.add(cluster.description.components[Role.SCHEDULER.program].version)
         yield Rig(cluster)
 
 

@@ -103,7 +103,7 @@ def _cpu_of_children() -> float:
 
 
 def _timings(runs: Sequence[Run]) -> Iterator[str]:
-    yield "| TargetName | Load | Runs | Behaviours judged | Wall time, s | CPU, s |"
+    yield "| Target | Load | Runs | Behaviours judged | Wall time, s | CPU, s |"
     yield "| --- " * 6 + "|"
     for target in TARGETS:
         for load in (ALONE, BUSY, TOGETHER):

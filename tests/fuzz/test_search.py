@@ -46,13 +46,13 @@ def test_the_seed_decides_the_cases(sketches):
 
 def test_cases_mix_all_features_and_both_outcomes(sketches):
     cases = [render(each, "t") for each in sketches]
-    assert len(set().union(*map(traits, cases))) == 25
+    assert len(set().union(*map(traits, cases))) == 28
     assert 10 < sum(a_solution(each) is None for each in cases) < 75
 
 
 def test_features_that_the_cluster_lacks_are_left_out():
     used = set().union(*(traits(render(each, "t")) for each in drawn(1, frozenset({"count", "all"}))))
-    assert used == {"count", "all", "requests", "slices"}
+    assert used == {"count", "all", "claims", "requests", "slices"}
 
 
 def test_every_step_of_shrinking_makes_a_sketch_smaller(sketches):
@@ -108,7 +108,8 @@ def test_a_label_holds_only_for_the_releases_that_have_the_issue():
 
 
 def test_every_signature_names_a_known_issue():
-    assert {each.issue for each in signatures()} <= {each.id for each in load_known_issues()}
+    named = {each.issue for each in (*signatures().signatures, *signatures().histories)}
+    assert named <= {each.id for each in load_known_issues()}
 
 
 @pytest.mark.parametrize(

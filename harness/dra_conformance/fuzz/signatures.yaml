@@ -95,6 +95,10 @@ histories:
 - issue: kubernetes/kubernetes#141274
   symptoms: [reserved-again-and-again]
   traits: [shared-claim]
+- issue: kubernetes/kubernetes#134311
+  symptoms: [stays-reserved]
+  traits: [extended, end-pod]
+  says: extended-resources.*has ended
 - issue: kubernetes/kubernetes#135901
   symptoms: [not-started]
   traits: [several-claims|extended]

@@ -81,7 +81,7 @@ def _facts(model: _Model, index: int) -> Json:
 
 
 def _gpu(model: _Model, node: str, index: int, **more: Any) -> Json:
-    facts = _facts(model, index) | {"capacity": {"memory": model.memory}} | more
+    facts: Json = _facts(model, index) | {"capacity": {"memory": model.memory}} | more
     return device(f"gpu-{index}", type="gpu", uuid=_uuid(node, index), **facts)
 
 

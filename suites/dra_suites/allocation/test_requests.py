@@ -81,7 +81,8 @@ def test_all_takes_every_matching_device_of_the_node(scenario):
     """A request for all devices gets every matching one on the node, and waits while one is taken."""
     scenario.publish(devices(2, "a", model="new"))
     scenario.publish(devices(1, "b", model="new") + devices(1, "c", model="old"))
-    holder = scenario.pod(scenario.claim(gpu=count(1, where(model="new"))))
+    held = scenario.claim(gpu=count(1, where(model="new")))
+    holder = scenario.pod(held)
     holder.wait_scheduled()
     claim = scenario.claim(gpu=every(where(model="new")))
     pod = scenario.pod(claim)
@@ -89,6 +90,7 @@ def test_all_takes_every_matching_device_of_the_node(scenario):
     pod.wait_unschedulable()
 
     holder.delete()
+    held.delete()
     pod.wait_scheduled()
     assert claim.allocated_devices() == ["a-0", "a-1", "b-0"]
 

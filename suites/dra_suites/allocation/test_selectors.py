@@ -49,7 +49,8 @@ def picked_by(scenario, expression):
     pod.wait_scheduled()
     picked = claim.allocated_devices()
     pod.delete()
-    claim.wait_deallocated()
+    claim.delete()
+    claim.wait_gone()
     return picked
 
 

@@ -1,0 +1,147 @@
+"""Each checker of histories speaks up for its fault, and is silent about the nearest thing that is right."""
+
+import itertools
+import math
+from datetime import UTC, datetime
+
+import pytest
+
+from dra_api import kinds
+from dra_conformance.backends.local.runtime.records import ContainerEvent
+from dra_conformance.fuzz.history import generate, liveness, safety
+from dra_conformance.fuzz.history import steps as s
+from dra_conformance.fuzz.history.shrink import shrink
+from dra_conformance.fuzz.history.sight import Sight
+from dra_conformance.judge.history import Change
+from dra_conformance.judge.invariants import DriverLog
+from dra_driver.state import Call, ClaimRef
+
+FOR_A_WHILE = [{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 6}]
+EVICTED = {"type": "DisruptionTarget", "status": "True", "reason": "DeletionByDeviceTaintManager"}
+
+
+def named(name, **more):
+    return {"name": name, "uid": name, "resourceVersion": "1"} | more
+
+
+def pool(*taints, time=0):
+    device = {"name": "dev-0", "taints": list(taints)}
+    spec = {"driver": "d", "pool": {"name": "n", "generation": 1}, "devices": [device]}
+    return Change(time, kinds.SLICE, {"metadata": named("slice"), "spec": spec})
+
+
+def taint(added):
+    return {"key": "k", "effect": "NoExecute", "timeAdded": datetime.fromtimestamp(added, UTC).isoformat()}
+
+
+def claim(*users, name="a", held=True, tolerations=(), time=0):
+    demand = {"count": 1, "tolerations": list(tolerations)}
+    result = {"request": "gpu", "driver": "d", "pool": "n", "device": "dev-0"} | demand
+    status = {"allocation": {"devices": {"results": [result]}}} if held else {}
+    status["reservedFor"] = [named(each) for each in users]
+    spec = {"devices": {"requests": [{"name": "gpu", "exactly": demand}]}}
+    return Change(time, kinds.CLAIM, {"metadata": named(name), "spec": spec, "status": status})
+
+
+def pod(phase="Running", *, node="n", time=0, conditions=(), **metadata):
+    claims = [{"name": "a", "resourceClaimName": "a"}]
+    spec = {"nodeName": node, "containers": [{}], "resourceClaims": claims}
+    status = {"phase": phase, "conditions": list(conditions)}
+    return Change(time, kinds.POD, {"metadata": named("p", **metadata), "spec": spec, "status": status})
+
+
+def sight(*changes, calls=(), **facts):
+    return Sight([pool(), *changes], [DriverLog("d", "n", calls)], offered=["dev-0"], **facts)
+
+
+WAITING = (pod("Pending", node=""), claim(held=False))
+TAINTED = (claim("p", tolerations=FOR_A_WHILE), pod(), pool(taint(10), time=10))
+
+
+@pytest.mark.parametrize(
+    ("symptom", "owing", "even"),
+    [
+        ("not-scheduled", sight(*WAITING), sight(*WAITING, class_selects=False)),
+        ("not-scheduled", sight(*WAITING), sight(*WAITING, pool(taint(0)))),
+        ("not-reserved", sight(claim(), pod("Pending")), sight(claim(held=False), pod("Pending"))),
+        (
+            "not-started",
+            sight(claim("p"), pod("Pending")),
+            sight(claim("p"), pod("Pending"), driver_is_impaired=True),
+        ),
+        ("not-evicted", sight(*TAINTED, now=17), sight(*TAINTED, now=15)),
+        ("not-evicted", sight(*TAINTED, now=17), sight(*TAINTED, pool(time=12), now=17)),
+        ("stays-reserved", sight(claim("p"), pod("Succeeded")), sight(claim("p"), pod())),
+        ("stays-allocated", sight(claim()), sight(claim(held=False))),
+        ("stays-prepared", sight(prepared=["a"]), sight(claim("p"), pod(), prepared=["a"])),
+        ("pod-stays-terminating", sight(pod(deletionTimestamp="now")), sight(pod())),
+        (
+            "reserved-again-and-again",
+            sight(pod(), *[claim(), claim("p")] * 6),
+            sight(pod(), *[claim(), claim("p")] * 2),
+        ),
+    ],
+)
+def test_what_is_owed(symptom, owing, even):
+    assert symptom in [each.symptom for each in liveness.debts(owing)]
+    assert liveness.debts(even) == []
+
+
+def ran(unprepared_at, exited_at=math.inf, devices=("x",)):
+    times = {"started": 2, "exited": exited_at}
+    events = [ContainerEvent(time, event, "ns", "p", "p", "main", devices) for event, time in times.items()]
+    claims = (ClaimRef(namespace="ns", name="a", uid="a"),)
+    calls = [
+        Call(method, "v1", claims, started=time, ended=time, outcome="ok")
+        for method, time in (("prepare", 1), ("unprepare", unprepared_at))
+    ]
+    return sight(claim("p"), pod(), calls=calls, containers=events)
+
+
+def evicted(time, *between):
+    return sight(*TAINTED, *between, pod(time=time, conditions=[EVICTED]))
+
+
+def allocated(time):
+    return sight(pool(taint(10), time=10), claim(held=False), claim(time=time))
+
+
+@pytest.mark.parametrize(
+    ("symptom", "wrong", "right"),
+    [
+        ("unprepared-in-use", ran(3, exited_at=4), ran(4, exited_at=3)),
+        ("device-passed-twice", ran(4, 3, devices=("x", "x")), ran(4, 3, devices=("x", "y"))),
+        ("evicted-though-tolerated", evicted(12), evicted(16)),
+        ("evicted-for-a-lifted-taint", evicted(16, pool(time=12)), evicted(16, pool(time=15.5))),
+        ("allocated-although-tainted", allocated(12), allocated(10.5)),
+        ("device-held-twice", sight(claim(), claim(name="b")), sight(claim(), claim(name="b", held=False))),
+    ],
+)
+def test_what_must_never_happen(symptom, wrong, right):
+    assert symptom in [each.symptom for each in safety.breaches(wrong, lag=1)]
+    assert list(safety.breaches(right, lag=1)) == []
+
+
+def drawn(seed, themes=generate.THEMES):
+    return list(itertools.islice(generate.rounds(seed, themes, 8), 60))
+
+
+def test_a_seed_fixes_the_histories_and_a_round_shares_its_outages():
+    assert drawn(1) == drawn(1) != drawn(2)
+    assert {len({tuple(phase.outage for phase in each) for each in batch}) for batch in drawn(1)} == {1}
+
+
+def test_what_a_cluster_lacks_is_not_generated():
+    def used(themes):
+        return {trait for batch in drawn(1, themes) for each in batch for trait in s.traits(each)}
+
+    assert used(generate.THEMES) - used(generate.THEMES - {"rules", "extended"}) >= {"add-rule", "extended"}
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    needed = {"force-delete", "restart-driver"}
+    history = next(each for batch in drawn(1) for each in batch if needed < s.traits(each))
+
+    smallest = shrink(history, lambda tried: [needed <= s.traits(each) for each in tried])
+
+    assert s.traits(smallest) == needed

@@ -1,0 +1,35 @@
+"""Histories on a real cluster of 1.34.3."""
+
+import pytest
+
+from dra_conformance.cli import main
+from dra_conformance.fuzz.history import steps as s
+from dra_conformance.fuzz.history.findings import Finding, read_finding, write_finding
+from dra_conformance.fuzz.history.rounds import Round
+
+RESTART = s.Outage("scheduler", "down")
+FINE = (s.Phase((s.AddClaim("a"),)), s.Phase((s.AddPod("p", ("a",)),), RESTART))
+LOOPING = (
+    s.Phase((s.AddClaim("a"), s.AddPod("p", ("a",)))),
+    s.Phase((s.AddPod("q", ("a",), brief=True),), RESTART),
+)
+
+
+def test_a_round_tells_a_known_issue_from_a_sound_history(start_cluster, tmp_path):
+    with start_cluster(kubelets=1) as cluster:
+        nothing, result = Round(cluster).play([FINE, LOOPING])
+        finding = Finding(cluster.description, LOOPING, result, 1, 1)
+
+    assert nothing is None
+    assert finding.issue.id == "kubernetes/kubernetes#141274"
+    assert read_finding(write_finding(finding, tmp_path)).phases == LOOPING
+
+
+@pytest.mark.parametrize(
+    ("phases", "cause"), [("[]", "phases"), ("[{steps: [{do: explode}]}]", "explode")], ids=["none", "step"]
+)
+def test_a_faulty_history_is_refused(tmp_path, capsys, phases, cause):
+    (tmp_path / "h.yaml").write_text(f"schemaVersion: 1\nphases: {phases}\n")
+
+    assert main(["fuzz", "--replay", str(tmp_path / "h.yaml")]) == 2
+    assert cause in capsys.readouterr().err
