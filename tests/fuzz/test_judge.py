@@ -144,3 +144,12 @@ def test_right_answers_pass(given, answer):
 )
 def test_wrong_answers_are_named(symptom, given, answer):
     assert judge(given, answer).symptom == symptom
+
+
+@pytest.mark.parametrize(("scale", "symptom"), [("huge", None), ("usual", "wrong-error")])
+def test_only_a_request_too_large_for_a_fractional_range_may_end_in_an_error(scale, symptom):
+    claims, slices = (Claim((Request((Demand(memory=1),)),)),), (Slice((FRACTIONAL, Device(memory=2))),)
+
+    mistake = judge(render(Sketch(claims, slices, scale=scale), "t"), Unanswered("error", "overflow"))
+
+    assert (mistake and mistake.symptom) == symptom

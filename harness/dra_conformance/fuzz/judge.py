@@ -9,6 +9,7 @@ from dra_api.quantity import parse_quantity
 from dra_conformance.fuzz.case import Allocated, Answer, Case, alternatives, is_admin
 from dra_conformance.fuzz.matching import consumption, offers, reaches, selects_node
 from dra_conformance.fuzz.model import Choice, Mistake, applies, faults, solutions
+from dra_conformance.fuzz.traits import traits
 
 
 def judge(case: Case, answer: Answer) -> Mistake | None:
@@ -17,6 +18,8 @@ def judge(case: Case, answer: Answer) -> Mistake | None:
         return next(_faults_of_allocation(case, answer), None)
     if answer.how in ("crash", "hang"):
         return Mistake(answer.how, answer.message)
+    if answer.how != "refused" and _is_past_thousandths(case):
+        return None
     if example := a_solution(case):
         symptom = "wrong-refusal" if answer.how == "refused" else "wrong-error"
         return Mistake(symptom, f"{example}, but the scheduler says: {answer.message}")
@@ -28,6 +31,14 @@ def a_solution(case: Case) -> str | None:
         for solution in solutions(case, node):
             return f"{', '.join(map(str, solution))} fits on {node}"
     return None
+
+
+def _is_past_thousandths(case: Case) -> bool:
+    """A fractional range counts in 64 bits of thousandths. Past that, upstream means to fail (#140442)."""
+    asked = (
+        each for demand in case.demands() if demand.capacity for each in demand.capacity.requests.values()
+    )
+    return "fractions" in traits(case) and any(1000 * parse_quantity(each) >= 2**63 for each in asked)
 
 
 def _faults_of_allocation(case: Case, answer: Allocated) -> Iterator[Mistake]:
