@@ -10,6 +10,7 @@ from dra_conformance.testing import (
     PARTITIONABLE_DEVICES,
     PRIORITIZED_LIST,
     RULES,
+    Need,
     Role,
     before,
     behaviour,
@@ -29,6 +30,14 @@ from dra_suites.reconfiguring import assert_undisturbed, own_cluster, roll_back,
 # The release before must have the feature too.
 SINCE_133 = since("1.33", Role.API_SERVER)
 SINCE_134 = since("1.34", Role.API_SERVER)
+SAME_LAYOUT_OF_COUNTERS = Need(
+    "a release other than 1.35",
+    lambda cluster: (
+        "slices with counters must be removed between 1.34 and 1.35 (kubernetes#134189)"
+        if cluster.version.release == "1.35"
+        else None
+    ),
+)
 
 
 def running_pod(scenario, **requests):
@@ -169,7 +178,7 @@ def test_a_rule_outlasts_a_rollback(scenario):
     successor.wait_scheduled()
 
 
-@behaviour("SKEW-07", needs=[DRIVER, PARTITIONABLE_DEVICES, SINCE_134])
+@behaviour("SKEW-07", needs=[DRIVER, PARTITIONABLE_DEVICES, SINCE_134, SAME_LAYOUT_OF_COUNTERS])
 @own_cluster(minors_behind=1, kubelet=True)
 def test_partitions_outlast_an_upgrade_and_a_rollback(scenario):
     """Across an upgrade and a rollback, pods on partitions keep running and counters admit only what fits."""
