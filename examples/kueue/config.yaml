@@ -1,7 +1,7 @@
 # Not for kubectl. Kueue's own configuration, to run it beside `up`; see docs/gpu-cluster.md.
 apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
-namespace: default
+namespace: kueue-system
 leaderElection: {leaderElect: false}
 health: {healthProbeBindAddress: "0"}
 metrics: {bindAddress: "0"}
