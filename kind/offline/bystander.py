@@ -1,5 +1,7 @@
 """Somebody else's workload in a cluster, and a record of all that was there beside it."""
 
+from collections.abc import Iterator
+
 from dra_api import kinds
 from dra_api.kinds import Json, Kind
 from dra_conformance.backends.in_cluster.agents import poll
@@ -15,6 +17,19 @@ _NODE_FOLDERS = (
     "/var/run/cdi",
 )
 _KUBELETS_OWN = "kubelet_internal_checkpoint"
+# About a minute after a pod has started, a kubelet of 1.37 reports its cgroup's limits, with no run at all.
+_KUBELET_ADDS_LATER = (".status.resources", ".metadata.resourceVersion", ".metadata.managedFields")
+
+
+def _changes(old: object, new: object, path: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(old.keys() | new.keys()):
+            yield from _changes(old.get(key), new.get(key), f"{path}.{key}")
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _changes(*pair, f"{path}[{index}]")
+    elif old != new and not path.startswith(_KUBELET_ADDS_LATER):
+        yield f"has {path} {new!s:.300} in place of {old!s:.300}" if path else "was deleted"
 
 
 class Bystander:
@@ -38,7 +53,9 @@ class Bystander:
     def harm(self) -> list[str]:
         now = self._own_objects()
         found = [
-            f"{name} was changed or deleted" for name, obj in self._objects.items() if now.get(name) != obj
+            f"{name} {change}"
+            for name, obj in self._objects.items()
+            for change in _changes(obj, now.get(name))
         ]
         return found + (["its driver got calls"] if self._driver_calls() != self._calls else [])
 

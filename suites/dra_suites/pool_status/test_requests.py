@@ -4,6 +4,7 @@ import pytest
 
 from dra_conformance.testing import (
     ALL_NODES,
+    NODE_OBJECTS,
     Role,
     behaviour,
     condition,
@@ -124,7 +125,7 @@ def test_only_the_newest_generation_counts(scenario, old, new):
     assert (pool["generation"], pool["resourceSliceCount"], counts(pool)) == (new, 1, counted(2))
 
 
-@behaviour("POOL-06", needs=[POOL_STATUS])
+@behaviour("POOL-06", needs=[POOL_STATUS, NODE_OBJECTS])
 def test_an_incomplete_pool_is_listed_with_an_error(scenario):
     """A pool that lacks a slice is listed with a `validationError` and no counts, beside the sound pools."""
     scenario.publish(devices(1), pool="partial", announced=2)
