@@ -115,6 +115,9 @@ class Bench:
                 return answers
         self._clear()
         # A panic in one of kube-scheduler's workers can let it refuse the pod before it exits.
+        if answers and isinstance(answers[-1], Unanswered):
+            self._store(canary := self.render(_CANARY))
+            self._answer(canary, self._create(canary.pod), _CANARY_SECONDS)
         if crash := self._crash():
             answers[-1] = crash
             self._restart()
