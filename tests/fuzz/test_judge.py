@@ -70,6 +70,7 @@ ELSEWHERE = (Slice((PLAIN,), reach="second"),)
     [
         (case([PLAIN] * 2, ONE), gave("r0=d1")),
         (case([PLAIN], TWO), REFUSED),
+        (case([Device(draws=1)], ONE, slices=(Slice((Device(taken="whole"),), stale=True),)), REFUSED),
         (case([PLAIN], (TWO, ONE)), gave("r0/a1=d0")),
         (case([PLAIN, Device(taken="whole")], ALL), REFUSED),
         (case([PLAIN, Device(taint="NoSchedule")], ALL), REFUSED),

@@ -80,6 +80,22 @@ def faults(case: Case, node: str, choices: Sequence[Choice], *, cautious: bool) 
         for choice in choices:
             if choice.demand.allocation_mode == "All" and _forbidden_by_policy(case, node, choice.demand):
                 yield Mistake("policy-broken", f"{choice.name} matches a device that forbids its amount")
+        # Open: what a held device draws once its pool no longer lists it.
+        unsure = _pools_of_unlisted_holdings(case)
+        for offer, _ in _uses(choices):
+            if offer.device.consumes_counters and offer.id[:2] in unsure:
+                yield Mistake("counter-overdrawn", f"{offer.device.name} may overlap a held device")
+
+
+def _pools_of_unlisted_holdings(case: Case) -> set[tuple[str, str]]:
+    held = {(each.driver, each.pool, each.device) for each in _held_results(case)}
+    return {each[:2] for each in held - {offer.id for offer in offers(case)}}
+
+
+def _held_results(case: Case) -> Iterator[types.AllocatedDevice]:
+    for claim in case.held:
+        results = (claim.status.allocation or types.Allocation()).devices.results
+        yield from (each for each in results if not each.admin_access)
 
 
 def _candidates(case: Case, node: str, demand: types.Demand) -> list[Offer]:
@@ -149,10 +165,9 @@ def _uses(choices: Iterable[Choice]) -> list[Use]:
 def _held(case: Case) -> list[Use]:
     return [
         (offer, {name: parse_quantity(each) for name, each in offer.named(result.consumed_capacity).items()})
-        for claim in case.held
-        for result in (claim.status.allocation or types.Allocation()).devices.results
+        for result in _held_results(case)
         for offer in offers(case)
-        if offer.id == (result.driver, result.pool, result.device) and not result.admin_access
+        if offer.id == (result.driver, result.pool, result.device)
     ]
 
 
