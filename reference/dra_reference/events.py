@@ -18,6 +18,7 @@ from dra_api.types import Metadata
 log = logging.getLogger(__name__)
 
 _BACKLOG = 10_000
+_LONGEST_DELAY_SECONDS = 5
 _REMEMBERED = 1024
 _LONGEST_MESSAGE = 1024
 _LONGEST_NAME_PREFIX = 230
@@ -40,7 +41,9 @@ class Recorder:
     def __init__(self, client: Client, component: str) -> None:
         self._events = Resource(client, EVENT, "v1")
         self._component = component
-        self._backlog: queue.Queue[_Event | None] = queue.Queue(_BACKLOG)
+        self._backlog: queue.Queue[tuple[_Event, float] | None] = queue.Queue(_BACKLOG)
+        self._calm = threading.Event()
+        self._calm.set()
         self._written: OrderedDict[_Event, tuple[str, int]] = OrderedDict()
         self._thread = threading.Thread(target=self._run, name="events", daemon=True)
         self._thread.start()
@@ -60,18 +63,26 @@ class Recorder:
         message = message[:_LONGEST_MESSAGE]
         event = _Event(api_version, kind.name, about.namespace, about.name, about.uid, type, reason, message)
         try:
-            self._backlog.put_nowait(event)
+            self._backlog.put_nowait((event, time.monotonic() + _LONGEST_DELAY_SECONDS))
         except queue.Full:
             log.debug("dropping event %s about %s: too many are waiting", reason, about.key)
 
+    def give_way(self, on: bool) -> None:
+        """While on, each event waits a few seconds, so that a burst of more urgent writes goes first."""
+        if on == self._calm.is_set():
+            self._calm.clear() if on else self._calm.set()
+
     def close(self, seconds: float = 1) -> None:
         """Write what is waiting, for at most that long."""
+        self.give_way(False)
         with contextlib.suppress(queue.Full):
             self._backlog.put_nowait(None)
         self._thread.join(seconds)
 
     def _run(self) -> None:
-        while event := self._backlog.get():
+        while waiting := self._backlog.get():
+            event, latest = waiting
+            self._calm.wait(latest - time.monotonic())
             try:
                 self._write(event)
             except DraError as error:

@@ -234,3 +234,16 @@ def test_binding_conditions_hold_a_pod_until_the_driver_answers(one_gpu, conditi
     }
     one_gpu.put(CLAIM, held | {"status": held["status"] | {"devices": [answer]}})
     assert one_gpu.run()["p"].endswith(outcome)
+
+
+def test_a_placement_that_an_earlier_pod_left_is_not_used_once_its_device_is_taken(rig):
+    rig.put(NODE, node("a"), node("b"))
+    rig.put(SLICE, gpus("a", "x"), gpus("b", "x"))
+    rig.put(CLAIM, claim("first"), claim("second"))
+    rig.put(POD, pod("first", "first"))
+    assert rig.scheduler.attempt()
+
+    rig.put(CLAIM, allocated(claim("first"), "a", "first"), allocated(claim("holder"), "b", "other"))
+    rig.put(POD, pod("second", "second"))
+
+    assert NO_DEVICE in rig.run()["second"]

@@ -1,5 +1,6 @@
 """A pool as its newest slices describe it. It never changes, so what is worked out about it can be kept."""
 
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
@@ -22,6 +23,7 @@ PoolId = tuple[str, str]
 
 _ANSWERS_KEPT = 64
 _GROUPINGS_KEPT = 8
+_binding_conditions = operator.attrgetter("binding_conditions")
 
 
 class Values(NamedTuple):
@@ -39,22 +41,21 @@ class Pool:
         self.driver, self.name = self.id = self.slices[0].driver, self.slices[0].pool.name
         self.features = features
 
-        # Lower bits are tried first, and a device that needs no binding condition is preferred (KEP-5007).
-        listed = [(device, spec) for spec in self.slices for device in spec.devices]
-        listed.sort(key=lambda entry: bool(entry[0].binding_conditions))
-        self.devices = [device for device, _ in listed]
-        self.places: list[Device | SliceSpec] = [d if s.per_device_node_selection else s for d, s in listed]
-        """For each device, the object whose node fields say where it can be used."""
-        self.skipped_operations = [spec.skip_node_operations for _, spec in listed]
-        self.everything: Mask = (1 << len(listed)) - 1
-        self.binds_late = bool(listed and self.devices[-1].binding_conditions)
+        self.devices = [device for spec in self.slices for device in spec.devices]
+        self._homes = [spec for each in self.slices for spec in [each] * len(each.devices)]
+        self.everything: Mask = (1 << len(self.devices)) - 1
+        self.binds_late = any(map(_binding_conditions, self.devices))
+        if self.binds_late:  # Lower bits are tried first, and the other devices are preferred (KEP-5007).
+            listed = sorted(zip(self.devices, self._homes, strict=True), key=_binds_late)
+            self.devices, self._homes = [device for device, _ in listed], [spec for _, spec in listed]
 
         self.by_node: dict[str, Mask] = {}
         self.by_selector: dict[NodeSelector | None, Mask] = {}
         """None stands for all nodes."""
-        for spec in self.slices:
-            self._reach(spec, 0)  # A slice without devices still brings the pool's flaws to its node.
-        for index, place in enumerate(self.places):
+        is_in_one_place = len(self.slices) == 1 and not self.slices[0].per_device_node_selection
+        for spec in self.slices:  # A slice without devices still brings the pool's flaws to its node.
+            self._reach(spec, self.everything if is_in_one_place else 0)
+        for index, place in enumerate(() if is_in_one_place else self.places):
             self._reach(place, 1 << index)
 
         self._answers: dict[Hashable, Any] = {}
@@ -62,6 +63,16 @@ class Pool:
 
     def __str__(self) -> str:
         return f"{self.driver}/{self.name}"
+
+    @cached_property
+    def places(self) -> list[Device | SliceSpec]:
+        """For each device, the object whose node fields say where it can be used."""
+        listed = zip(self.devices, self._homes, strict=True)
+        return [device if spec.per_device_node_selection else spec for device, spec in listed]
+
+    @cached_property
+    def skipped_operations(self) -> list[tuple[str, ...]]:
+        return [spec.skip_node_operations for spec in self._homes]
 
     def _reach(self, place: Device | SliceSpec, devices: Mask) -> None:
         if place.node_name:
@@ -232,6 +243,10 @@ class Pool:
             known = answer()
             _keep(self._answers, question, known, _ANSWERS_KEPT)
         return cast(T, known)
+
+
+def _binds_late(listed: tuple[Device, SliceSpec]) -> bool:
+    return bool(listed[0].binding_conditions)
 
 
 def _keep(cache: dict[Any, T], key: Hashable, value: T, limit: int) -> None:

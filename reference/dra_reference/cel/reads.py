@@ -1,6 +1,7 @@
 """What a selector looks at. Devices that agree on that get one verdict, whatever their serial numbers."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from dra_api.types import Device
@@ -28,17 +29,27 @@ class Reads(NamedTuple):
 
     def group(self, driver: str, devices: Sequence[Device]) -> list[Lookalikes]:
         """Sorts devices into groups that a selector with these reads cannot tell apart."""
-        attributes, capacities = spellings(self.attributes, driver), spellings(self.capacities, driver)
         members: dict[tuple[Any, ...], int] = {}
-        for index, device in enumerate(devices):
-            seen = (
-                (*device.attributes.items(), *device.capacity.items())
-                if self.everything
-                else (*map(device.attributes.get, attributes), *map(device.capacity.get, capacities))
-            )
-            fingerprint = (*seen, driver, device.allow_multiple_allocations)
-            members[fingerprint] = members.get(fingerprint, 0) | 1 << index
+        start = 0
+        for fingerprint, run in itertools.groupby(self._fingerprints(driver, devices)):
+            length = len(list(run))
+            members[fingerprint] = members.get(fingerprint, 0) | (1 << length) - 1 << start
+            start += length
         return [Lookalikes(key, devices[mask.bit_length() - 1], mask) for key, mask in members.items()]
+
+    def _fingerprints(self, driver: str, devices: Sequence[Device]) -> Iterable[tuple[Any, ...]]:
+        if self.everything:
+            return (
+                (*each.attributes.items(), *each.capacity.items(), driver, each.allow_multiple_allocations)
+                for each in devices
+            )
+        return zip(  # By column, which is quicker than by device.
+            *([each.attributes.get(key) for each in devices] for key in spellings(self.attributes, driver)),
+            *([each.capacity.get(key) for each in devices] for key in spellings(self.capacities, driver)),
+            [driver] * len(devices),
+            [each.allow_multiple_allocations for each in devices],
+            strict=True,
+        )
 
 
 def spellings(names: Sequence[Name], driver: str) -> list[str]:

@@ -20,7 +20,7 @@ from dra_reference.scheduler.framework import Plugin, Settings, Write
 from dra_reference.scheduler.objects import Node, Pod, PodGroup
 from dra_reference.tracker import Tracker
 
-_WRITERS = 16
+_WRITERS = 8  # More would spend their time waiting for the interpreter's lock.
 # Deciding far ahead of the writers would only make decisions stale.
 _MOST_WRITES_UNDER_WAY = 2 * _WRITERS
 _STOP_SECONDS = 2
@@ -56,7 +56,7 @@ class SchedulerService:
         self._stopped = threading.Event()
 
     def fill_caches(self, seconds: float) -> None:
-        """Open the watches, and return once every first list is in the inbox."""
+        """Open the watches, and return once the plugins have seen every first list."""
         informers = {kind: self._informer(kind) for kind in self._scheduler.kinds}
         sources: dict[Kind, Informer[Any] | Tracker] = {**informers}
         if SLICE in sources:  # Plugins see slices with rules and patches merged in.
@@ -67,14 +67,15 @@ class SchedulerService:
             source.start()
         for source in sources.values():
             source.wait_synced(seconds)
+        self._take_in()
 
     def run(self) -> None:
         """Schedule until `stop` is called."""
         for _ in range(_WRITERS):
             threading.Thread(target=self._write_forever, name="writer", daemon=True).start()
         while self._under_way or not self._stopping:
-            for _ in range(self._inbox.qsize()):
-                self._inbox.get()()
+            self._take_in()
+            self._recorder.give_way(self._under_way > _WRITERS // 2 and not self._stopping)
             if self._stopping or self._under_way >= _MOST_WRITES_UNDER_WAY:
                 if self._under_way:
                     self._sleep(None)
@@ -104,6 +105,10 @@ class SchedulerService:
 
     def _post_change(self, kind: Kind, old: object, new: object) -> None:
         self._inbox.put(lambda: self._scheduler.handle(kind, old, new))
+
+    def _take_in(self) -> None:
+        for _ in range(self._inbox.qsize()):
+            self._inbox.get()()
 
     def _sleep(self, seconds: float | None) -> None:
         try:

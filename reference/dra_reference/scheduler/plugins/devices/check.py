@@ -11,7 +11,7 @@ from dra_api.client import Client
 from dra_api.errors import NotFoundError
 from dra_api.kinds import Json
 from dra_api.types import Allocation, ResourceClaim
-from dra_reference.allocator import Allocator, Countdown, Reason, Refusal
+from dra_reference.allocator import Allocator, Countdown, Placement, Reason, Refusal
 from dra_reference.gates import BINDING_CONDITIONS
 from dra_reference.nodes import can_use
 from dra_reference.scheduler.framework import Check, Reservation, Settings, Unfit, Wake
@@ -67,6 +67,7 @@ class DeviceCheck(Check):
             self.objection = Unfit(str(self._allocator.refusal))
             return
         self._findings = books.ledger.memory.findings(pending, list(self._pending))
+        self._earlier, self._findings.placements = self._findings.placements, {}
         bound = self._findings.best_score(node_count)
         self.ideal = _score(self._allocator.best_score, ready=True)
         self.best_score = self.ideal if bound is None else bound
@@ -119,12 +120,20 @@ class DeviceCheck(Check):
         name = node.metadata.name
         if refusal := self._findings.refusals.get(name):
             return refusal
-        self._countdown.share_among(self._nodes_left)
-        found = self._allocator.allocate(node.metadata, timeout=None)
+        inventory = self._books.ledger.inventory
+        held = [inventory.usage(pool) for pool, _ in inventory.pools_on(node.metadata)]
+        found: Placement | Refusal
+        if name in self._earlier and self._earlier[name][0] == held:
+            found = self._earlier[name][1]
+        else:
+            self._countdown.share_among(self._nodes_left)
+            found = self._allocator.allocate(node.metadata, timeout=None)
         if isinstance(found, Refusal):
             return self._refuse(name, found)
         self._found[name] = dict(zip(self._pending, found.allocations, strict=True))
-        results = (result for allocation in found.allocations for result in allocation.devices.results)
+        results = [result for allocation in found.allocations for result in allocation.devices.results]
+        if not any(result.share_id for result in results):  # That differs from claim to claim.
+            self._findings.placements[name] = held, found
         score = _score(found.score, ready=not any(result.binding_conditions for result in results))
         self._findings.scores[name] = score if self._scores_only_fall else self.ideal
         return score

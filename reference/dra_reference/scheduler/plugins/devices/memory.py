@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from dra_api.types import ResourceClaim
+from dra_reference.allocator import Placement
 from dra_reference.scheduler.framework import Unfit
 
 _MOST_SHAPES = 32
@@ -16,6 +17,8 @@ class Findings:
     def __init__(self) -> None:
         self.refusals: dict[str, Unfit] = {}
         self.scores: dict[str, int] = {}
+        self.placements: dict[str, tuple[object, Placement]] = {}
+        """By node, those of the last attempt, each with what was held there at the time."""
 
     def best_score(self, nodes: int) -> int | None:
         """The most that any node can score, if all have been seen."""

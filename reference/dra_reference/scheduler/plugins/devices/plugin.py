@@ -1,5 +1,6 @@
 """The plugin itself: which events help which pods, and whether a pod's claims are ready to be looked at."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from dra_api.informer import latest
 from dra_api.kinds import CLAIM, CLASS, NODE, POD, SLICE
 from dra_api.types import Allocation, Consumer, DeviceClass, ResourceClaim, ResourceSlice
 from dra_reference.allocator import Countdown, Features, Inventory
+from dra_reference.cel import CompileError, compile_selector
 from dra_reference.gates import (
     BINDING_CONDITIONS,
     EXTENDED_RESOURCES,
@@ -193,6 +195,9 @@ class Devices(Plugin):
         self._ledger.memory.forget()
         if new:
             self._inventory.set_class(new)
+            for selector in new.spec.selectors:  # Or the first pod would wait for CEL to load.
+                with contextlib.suppress(CompileError):
+                    compile_selector(selector.cel.expression)
         elif old:
             self._inventory.remove_class(old.metadata.name)
         # Another class may take over an extended resource from one that is gone.
