@@ -24,10 +24,10 @@ def named(name, **more):
     return {"name": name, "uid": name, "resourceVersion": "1"} | more
 
 
-def pool(*taints, time=0):
+def pool(*taints, time=0, generation=1):
     device = {"name": "dev-0", "taints": list(taints)}
-    spec = {"driver": "d", "pool": {"name": "n", "generation": 1}, "devices": [device]}
-    return Change(time, kinds.SLICE, {"metadata": named("slice"), "spec": spec})
+    spec = {"driver": "d", "pool": {"name": "n", "generation": generation}, "devices": [device]}
+    return Change(time, kinds.SLICE, {"metadata": named(f"slice-{generation}"), "spec": spec})
 
 
 def taint(added):
@@ -43,11 +43,19 @@ def claim(*users, name="a", held=True, tolerations=(), time=0):
     return Change(time, kinds.CLAIM, {"metadata": named(name), "spec": spec, "status": status})
 
 
-def pod(phase="Running", *, node="n", time=0, conditions=(), **metadata):
+def late(*reports):
+    change = claim("p")
+    status = change.state["status"]
+    status["allocation"]["devices"]["results"][0]["bindingConditions"] = [s.ATTACHED]
+    status["devices"] = [{"conditions": [{"type": each}]} for each in reports]
+    return change
+
+
+def pod(phase="Running", *, name="p", node="n", time=0, conditions=(), **metadata):
     claims = [{"name": "a", "resourceClaimName": "a"}]
     spec = {"nodeName": node, "containers": [{}], "resourceClaims": claims}
     status = {"phase": phase, "conditions": list(conditions)}
-    return Change(time, kinds.POD, {"metadata": named("p", **metadata), "spec": spec, "status": status})
+    return Change(time, kinds.POD, {"metadata": named(name, **metadata), "spec": spec, "status": status})
 
 
 def sight(*changes, calls=(), **facts):
@@ -55,6 +63,7 @@ def sight(*changes, calls=(), **facts):
 
 
 WAITING = (pod("Pending", node=""), claim(held=False))
+PENDING, REFUSED = WAITING[0], pod("Pending", name=s.UNBINDABLE, node="")
 TAINTED = (claim("p", tolerations=FOR_A_WHILE), pod(), pool(taint(10), time=10))
 
 
@@ -63,6 +72,10 @@ TAINTED = (claim("p", tolerations=FOR_A_WHILE), pod(), pool(taint(10), time=10))
     [
         ("not-scheduled", sight(*WAITING), sight(*WAITING, class_selects=False)),
         ("not-scheduled", sight(*WAITING), sight(*WAITING, pool(taint(0)))),
+        ("not-scheduled", sight(PENDING, late(s.ATTACHED)), sight(PENDING, late())),
+        ("failed-devices-stay", sight(PENDING, late(s.FAILED)), sight(PENDING, late())),
+        ("stays-reserved", sight(REFUSED, claim(s.UNBINDABLE)), sight(REFUSED, claim())),
+        ("not-evicted", sight(*TAINTED, now=17), sight(*TAINTED[:2], pool(taint(10), generation=0), now=17)),
         ("not-reserved", sight(claim(), pod("Pending")), sight(claim(held=False), pod("Pending"))),
         (
             "not-started",
@@ -102,6 +115,10 @@ def evicted(time, *between):
     return sight(*TAINTED, *between, pod(time=time, conditions=[EVICTED]))
 
 
+def bound_after(reserved):
+    return sight(PENDING, reserved, pod(resourceVersion="2"))
+
+
 def allocated(time):
     return sight(pool(taint(10), time=10), claim(held=False), claim(time=time))
 
@@ -114,6 +131,7 @@ def allocated(time):
         ("evicted-though-tolerated", evicted(12), evicted(16)),
         ("evicted-for-a-lifted-taint", evicted(16, pool(time=12)), evicted(16, pool(time=15.5))),
         ("allocated-although-tainted", allocated(12), allocated(10.5)),
+        ("bound-early", bound_after(late()), bound_after(late(s.ATTACHED))),
         ("device-held-twice", sight(claim(), claim(name="b")), sight(claim(), claim(name="b", held=False))),
     ],
 )

@@ -1,5 +1,7 @@
 """The model must accept right answers and name what is wrong with each wrong one."""
 
+from dataclasses import replace as with_pod
+
 import pytest
 from msgspec.structs import replace
 
@@ -24,6 +26,7 @@ PLAIN, ONE, TWO, ALL = Device(), Demand(), Demand(count=2), Demand(all=True)
 SHARED = Device(shareable=True, memory=4)
 FRACTIONAL = Device(shareable=True, policy="fractions")
 PAIRWISE = [Device(numa=numa, also_near=(numa + 1) % 3) for numa in range(3)]
+LATE = Device(binds_late=True)
 MIG = Device(draws=1, groups="a")
 DERIVING = Demand(derives=True)
 SKIPPING = (Slice((PLAIN,), skips=True),)
@@ -86,7 +89,10 @@ ELSEWHERE = (Slice((PLAIN,), reach="second"),)
         (case([replace(SHARED, policy="range")], Demand(memory=3)), gave("r0=d0", **share("4Gi"))),
         (case([replace(SHARED, policy="values")], Demand(memory=3)), REFUSED),
         (CONFIGURED, gave("r0=d0 r1=d1", config=claim_config("r0") * 2)),
+        (case([LATE], ONE), with_pod(gave("r0=d0", binding_conditions=("Attached",)), is_bound=False)),
+        (case([Device(cpus=2)], ONE), with_pod(gave("r0=d0"), cpus=2)),
         # The points that the API leaves open.
+        (case([Device(cpus=2), Device(cpus=1), PLAIN], TWO), REFUSED),
         (case([PLAIN], ONE, Demand(admin=True)), REFUSED),
         (case([SHARED], Demand(count=2, memory=1)), REFUSED),
         (case([SHARED], Demand(count=2, memory=1)), gave("r0=d0 r0=d0", **share("1Gi"))),
@@ -104,6 +110,11 @@ def test_right_answers_pass(given, answer):
         ("wrong-refusal", case([Device(taken="whole")], ONE, slices=ELSEWHERE), REFUSED),
         ("wrong-refusal", case([PLAIN, Device(model="b")], ONE, Demand(model="a")), REFUSED),
         ("wrong-refusal", case([replace(SHARED, qualified=True)], Demand(memory=1)), REFUSED),
+        ("wrong-refusal", case([Device(cpus=1)] * 3, TWO), REFUSED),
+        ("bound-early", case([LATE], ONE), gave("r0=d0", binding_conditions=("Attached",))),
+        ("wrong-conditions", case([LATE], ONE), with_pod(gave("r0=d0"), is_bound=False)),
+        ("cpus-overdrawn", case([Device(cpus=2)] * 2, TWO), with_pod(gave("r0=d0 r0=d1"), cpus=4)),
+        ("wrong-cpus", case([Device(cpus=2)], ONE), with_pod(gave("r0=d0"), cpus=1)),
         ("wrong-error", case([PLAIN], ONE), Unanswered("error", "oops")),
         ("crash", case([PLAIN], TWO), Unanswered("crash", "panic")),
         ("worse-alternative", case([PLAIN] * 2, (TWO, ONE)), gave("r0/a1=d0")),
@@ -152,5 +163,14 @@ def test_only_a_request_too_large_for_a_fractional_range_may_end_in_an_error(sca
     claims, slices = (Claim((Request((Demand(memory=1),)),)),), (Slice((FRACTIONAL, Device(memory=2))),)
 
     mistake = judge(render(Sketch(claims, slices, scale=scale), "t"), Unanswered("error", "overflow"))
+
+    assert (mistake and mistake.symptom) == symptom
+
+
+@pytest.mark.parametrize(("devices", "symptom"), [(2, None), (3, "wrong-refusal")])
+def test_an_extended_resource_competes_with_the_pods_claims(devices, symptom):
+    drawn = Sketch((Claim((Request((ONE,)),)),), (Slice((PLAIN,) * devices),), extended=2)
+
+    mistake = judge(render(drawn, "t"), REFUSED)
 
     assert (mistake and mistake.symptom) == symptom

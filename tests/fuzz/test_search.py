@@ -46,7 +46,7 @@ def test_the_seed_decides_the_cases(sketches):
 
 def test_cases_mix_all_features_and_both_outcomes(sketches):
     cases = [render(each, "t") for each in sketches]
-    assert len(set().union(*map(traits, cases))) == 28
+    assert len(set().union(*map(traits, cases))) == 32
     assert 10 < sum(a_solution(each) is None for each in cases) < 75
 
 
@@ -70,7 +70,7 @@ def test_shrinking_keeps_only_what_the_failure_needs(sketches):
 
 @pytest.mark.parametrize("version", ["v1", "v1beta1"])
 def test_a_written_finding_reads_back_as_the_same_case(sketches, tmp_path, version):
-    for each in sketches[:25]:
+    for each in sketches[:40]:
         case = render(each, "t")
         again, subject = read_finding(str(write(case, tmp_path, version)))
         assert (again.nodes, again.slices, again.claims) == (case.nodes, case.slices, case.claims)

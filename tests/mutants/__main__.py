@@ -19,8 +19,8 @@ from dra_conformance.model import flavors
 from dra_conformance.model.cluster import Role, Setup
 from dra_conformance.reports.files import read_report
 from dra_conformance.reports.model import Outcome
-from tests.mutants import lent_cluster
-from tests.mutants.planting import copy_source, load_faults, planted
+from tests.mutants import histories, lent_cluster
+from tests.mutants.planting import load_faults, planted, source_copy
 
 SUITES = Path(importlib.util.find_spec("dra_suites").origin).parent
 EXAMPLE = Path(__file__).parents[2] / "examples/check-driver"
@@ -79,9 +79,7 @@ def hold_without_faults(faults):
 def hunt(faults):
     """Returns the survivors. Faults in the reference share a cluster, on which only it is restarted."""
     survivors = []
-    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as resources:
-        copy_source(Path(name))
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [name, os.environ.get("PYTHONPATH")]))
+    with source_copy() as copy, contextlib.ExitStack() as resources:
 
         @functools.cache
         def cluster_of(kubernetes):
@@ -90,7 +88,7 @@ def hunt(faults):
 
         for fault in faults:
             shared = cluster_of(fault.kubernetes) if fault.takes_only_a_restart else None
-            with planted(fault, Path(name)):
+            with planted(fault, copy):
                 for role in (Role.SCHEDULER, Role.EVICTION) if shared else ():
                     shared.kill(role)
                     shared.start(role)
@@ -110,12 +108,18 @@ def main():
         "words", nargs="*", help="only the faults whose name, file or group holds one of these"
     )
     parser.add_argument("--jobs", type=int, default=3, help="faults at once (default: 3)")
+    parser.add_argument(
+        "--history", action="store_true", help="hunt the faults of order with generated histories"
+    )
     args = parser.parse_args()
     faults = [
         f for f in load_faults() if any(word in f"{f.name} {f.file} {f.group}" for word in args.words or [""])
     ]
+    faults = [each for each in faults if each.order or not args.history]
     if not faults:
         parser.error("no fault matches; they are in tests/mutants/faults")
+    if args.history:
+        return histories.hunt_all(faults, args.jobs)
     hold_without_faults(faults)
     lanes = [faults[start :: args.jobs] for start in range(min(args.jobs, len(faults)))]
     with ProcessPoolExecutor(len(lanes)) as pool:

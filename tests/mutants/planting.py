@@ -2,8 +2,11 @@
 
 import contextlib
 import importlib.util
+import os
 import shutil
+import tempfile
 from pathlib import Path
+from unittest import mock
 
 import msgspec
 
@@ -23,6 +26,8 @@ class PlantedFault(msgspec.Struct, frozen=True):
     target: str = "reference"
     """`upstream` for a fault in a test's own set-up, which its known issue must not excuse."""
     kubernetes: str = "1.34"
+    order: bool = False
+    """It loses, mistimes or reorders a reaction to an event, so that generated histories should catch it."""
     group: str = ""
     """The name of its file in faults/."""
 
@@ -55,9 +60,15 @@ def load_faults():
     ]
 
 
-def copy_source(folder):
-    for package in PACKAGES:
-        shutil.copytree(Path(importlib.util.find_spec(package).origin).parent, folder / package)
+@contextlib.contextmanager
+def source_copy():
+    """The processes that start meanwhile run it."""
+    with tempfile.TemporaryDirectory() as name:
+        for package in PACKAGES:
+            shutil.copytree(Path(importlib.util.find_spec(package).origin).parent, Path(name, package))
+        path = os.pathsep.join(filter(None, [name, os.environ.get("PYTHONPATH")]))
+        with mock.patch.dict(os.environ, PYTHONPATH=path):
+            yield Path(name)
 
 
 @contextlib.contextmanager

@@ -8,20 +8,21 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import msgspec
+import tenacity
 
-from dra_api import kinds, releases, types
-from dra_api.errors import NotFoundError
+from dra_api import kinds, releases
+from dra_api.errors import ApiError, NotFoundError
 from dra_api.informer import Informer
 from dra_api.kinds import Json, Kind
 from dra_api.resource import Resource
 from dra_conformance import targets
 from dra_conformance.backends.local.owned import OwnedCluster
-from dra_conformance.fuzz import sketch
+from dra_conformance.fuzz import reading, sketch
 from dra_conformance.fuzz.case import Allocated, Answer, Case, Unanswered
 from dra_conformance.fuzz.findings import Subject
 from dra_conformance.fuzz.objects import SHARED, objects
 from dra_conformance.fuzz.render import NAMESPACE, pod, render
+from dra_conformance.judge.history import dig
 from dra_conformance.model import timeouts
 from dra_conformance.model.cluster import Role, SetupError
 
@@ -31,8 +32,15 @@ _LIVENESS_SECONDS = 0.05
 _CANARY_SECONDS = 2.0
 _CANARIES_FOR_RULES = 5
 _CASES_TO_LEAVE = 10
-_TIMED_OUT = re.compile(r"timed out|timeout", re.IGNORECASE)
 _LAST_WORDS = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
+
+# A slice with CPUs is refused until the API server's cache shows that its node counts them.
+_ONCE_ADMITTED = tenacity.Retrying(
+    retry=tenacity.retry_if_exception(lambda error: isinstance(error, ApiError) and error.status == 403),
+    wait=tenacity.wait_fixed(0.02),
+    stop=tenacity.stop_after_delay(timeouts.REACTION),
+    reraise=True,
+)
 
 _TOLERANT = sketch.Demand(tolerates="everything")
 _CANARY = sketch.Sketch((sketch.Claim((sketch.Request((_TOLERANT,)),)),), (sketch.Slice((sketch.Device(),)),))
@@ -126,14 +134,23 @@ class Bench:
     def forget(self, case: Case) -> None:
         """Frees the names of a case. Otherwise claims and classes stay, which is cheaper than deleting."""
         for kind, obj in objects(case):
-            if kind is kinds.CLAIM:
-                self.resource(kind).patch(obj["metadata"]["name"], {"metadata": {"finalizers": None}})
-            with contextlib.suppress(NotFoundError):
-                self.resource(kind).delete(obj["metadata"]["name"])
+            self._remove(kind, obj["metadata"]["name"])
+        for claim in self.resource(kinds.CLAIM).list():  # Those that the scheduler made.
+            if any(
+                each["name"] == case.pod["metadata"]["name"]
+                for each in dig(claim, "metadata.ownerReferences", ())
+            ):
+                self._remove(kinds.CLAIM, claim["metadata"]["name"])
+
+    def _remove(self, kind: Kind, name: str) -> None:
+        with contextlib.suppress(NotFoundError):
+            if kind.namespaced:
+                self.resource(kind).patch(name, {"metadata": {"finalizers": None}})
+            self.resource(kind).delete(name)
 
     def _store(self, case: Case) -> None:
         for kind, obj in objects(case):
-            stored = self.resource(kind).create(obj)
+            stored = _ONCE_ADMITTED.copy()(self.resource(kind).create, obj)
             if kind is kinds.CLAIM and "status" in obj:
                 self.resource(kind).replace(stored | {"status": obj["status"]}, "status")
 
@@ -179,31 +196,30 @@ class Bench:
             self._store(canary := self.render(_CANARY))
             if isinstance(failure := self._answer(canary, self._create(canary.pod)), Unanswered):
                 return failure
+        claims = self.resource(kinds.CLAIM)
         is_bound = "nodeName" in self.resource(kinds.POD).get(created["name"])["spec"]
-        if is_bound or all(self._allocation(claim).devices.results for claim in case.claims):
+        if is_bound or all(each.devices.results for each in reading.allocations(case, {}, claims)):
             return self._answer(case, created)
         return Unanswered("refused", "it bound later pods")
 
     def _answer(self, case: Case, created: Json, seconds: float = 0) -> Answer:
         seconds = seconds or HANG_SECONDS * timeouts.patience()
-        deadline = time.monotonic() + seconds
+        deadline, claims = time.monotonic() + seconds, self.resource(kinds.CLAIM)
         while True:
             with self._changed:
                 seen = self._pods.get(f"{NAMESPACE}/{created['name']}")
-                verdict = _verdict(seen) if seen and seen["metadata"]["uid"] == created["uid"] else None
+                verdict = (
+                    reading.verdict(seen) if seen and seen["metadata"]["uid"] == created["uid"] else None
+                )
                 verdict = None if self._described and isinstance(verdict, Unanswered) else verdict
                 if verdict is None:
                     self._changed.wait(_LIVENESS_SECONDS)
-            if isinstance(verdict, str):
-                return Allocated(verdict, tuple(self._allocation(claim) for claim in case.claims))
-            if failure := verdict or self._crash():
-                return failure
+            if isinstance(verdict, dict):
+                return reading.bound(case, verdict, claims)
+            if answer := verdict or reading.awaiting_conditions(case, claims) or self._crash():
+                return answer
             if time.monotonic() > deadline:
                 return Unanswered("hang", f"{self.scheduler_name} gave no answer in {seconds:g} s")
-
-    def _allocation(self, claim: types.ResourceClaim) -> types.Allocation:
-        stored = msgspec.convert(self.resource(kinds.CLAIM).get(claim.metadata.name), types.ResourceClaim)
-        return stored.status.allocation or types.Allocation()
 
     def _crash(self) -> Unanswered | None:
         obituaries = self.cluster.crashes()[self._crashes :]
@@ -228,15 +244,3 @@ class Bench:
     def _on_pod(self, _old: Json | None, _new: Json | None) -> None:
         with self._changed:
             self._changed.notify_all()
-
-
-def _verdict(seen: Json) -> str | Unanswered | None:
-    """The node, or the refusal."""
-    if node := seen["spec"].get("nodeName"):
-        return str(node)
-    for condition in seen["status"].get("conditions", ()):
-        if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
-            how = "refused" if condition.get("reason") == "Unschedulable" else "error"
-            message = condition.get("message", "")
-            return Unanswered("hang" if _TIMED_OUT.search(message) else how, message)
-    return None

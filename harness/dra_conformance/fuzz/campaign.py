@@ -106,7 +106,10 @@ class Campaign:
 
 
 def _features(bench: Bench) -> frozenset[str]:
-    lacking = {each.fuzzed_as for each in FEATURES if not bench.gates.get(each.gate)}
-    if not (bench.serves_rules and all(map(bench.gates.get, releases.rule_gates(bench.cluster.version)))):
+    version = bench.cluster.version
+    lacking = {
+        each.fuzzed_as for each in FEATURES if not (each.exists(version) and bench.gates.get(each.gate))
+    }
+    if not (bench.serves_rules and all(map(bench.gates.get, releases.rule_gates(version)))):
         lacking.add("rules")
     return generate.FEATURES - lacking

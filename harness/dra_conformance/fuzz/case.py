@@ -2,12 +2,18 @@
 
 import dataclasses
 from collections.abc import Iterator
+from fractions import Fraction
 
 from dra_api import types
 from dra_api.kinds import Json
+from dra_api.quantity import parse_quantity
 
 SKIPPING = "DRAOptionalNodeOperations"
 """The feature by which a node says that its kubelet can skip calls to a driver."""
+COUNTING_CPUS = "DRANodeAllocatableResources"
+NODE_CPUS = 2
+STAND_IN = "extended"
+"""The name of the request that stands for a pod's extended resource."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,10 +26,14 @@ class Case:
     held: tuple[types.ResourceClaim, ...]
     """Claims that are allocated already."""
     claims: tuple[types.ResourceClaim, ...]
-    """The pod's, in its order."""
+    """The pod's, in its order. The last may be a `stand_in`."""
     pod: Json
     skipping_nodes: frozenset[str] = frozenset()
     """Those that declare SKIPPING."""
+
+    @property
+    def group(self) -> str | None:
+        return self.pod["spec"].get("schedulingGroup", {}).get("podGroupName")  # type: ignore[no-any-return]
 
     def devices(self) -> Iterator[types.Device]:
         return (device for each in self.slices for device in each.spec.devices)
@@ -43,6 +53,10 @@ class Allocated:
     node: str
     allocations: tuple[types.Allocation, ...]
     """One for each of the pod's claims."""
+    is_bound: bool = True
+    """Otherwise it waits for binding conditions."""
+    cpus: Fraction = Fraction(0)
+    """What the pod's status says that its devices take."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,3 +79,18 @@ def alternatives(request: types.Request) -> dict[str, types.Demand]:
 
 def is_admin(demand: types.Demand) -> bool:
     return isinstance(demand, types.ExactRequest) and demand.admin_access
+
+
+def stand_in(device_class: str, count: int) -> types.ResourceClaim:
+    """What an extended resource amounts to. It is never stored: the scheduler makes its own."""
+    request = types.Request(STAND_IN, types.ExactRequest(device_class, count=count))
+    return types.ResourceClaim(types.Metadata(), types.ClaimSpec(types.DeviceClaim((request,))))
+
+
+def is_stand_in(claim: types.ResourceClaim) -> bool:
+    return not claim.metadata.name
+
+
+def cpus_of(device: types.Device) -> Fraction:
+    cpu = device.node_allocatable_resources.get("cpu")
+    return parse_quantity(cpu.mapping.device_multiplier or 1) if cpu and cpu.mapping else Fraction(0)

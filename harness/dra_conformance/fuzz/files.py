@@ -15,13 +15,15 @@ from dra_api.documents import write_yaml
 from dra_api.errors import InputError
 from dra_api.kinds import Json, Kind
 from dra_api.manifests import Manifests, read_manifests
+from dra_api.quantity import parse_quantity
 from dra_conformance.fuzz import matching
-from dra_conformance.fuzz.case import SKIPPING, Case, alternatives
+from dra_conformance.fuzz.case import SKIPPING, Case, alternatives, stand_in
 from dra_conformance.fuzz.findings import Finding, Subject
 from dra_conformance.fuzz.model import holdings_are_valid
 from dra_conformance.fuzz.objects import SHARED, objects
 from dra_conformance.fuzz.render import CASE_LABEL, NAMESPACE, pod
 from dra_conformance.fuzz.traits import needs_consumable_capacity
+from dra_conformance.judge.history import dig
 
 _FORMAT = "1"
 _PREFIX = "fuzz.dra-conformance.dev/"
@@ -65,7 +67,7 @@ def read_finding(path: str) -> tuple[Case, Subject]:
     found = read_manifests([path], NAMESPACE)
     try:
         judged, claims = _judged_pod(found)
-        case = _case(found, judged["metadata"]["name"], claims)
+        case = _case(found, judged, claims)
         _check_within_model(case)
         return case, _subject(judged["metadata"].get("annotations", {}), case)
     except InputError as error:
@@ -100,7 +102,7 @@ def _judged_pod(found: Manifests) -> tuple[Json, list[types.ResourceClaim]]:
     return pending[0]
 
 
-def _case(found: Manifests, name: str, claims: list[types.ResourceClaim]) -> Case:
+def _case(found: Manifests, judged: Json, claims: list[types.ResourceClaim]) -> Case:
     if not found.nodes:
         raise InputError("it has no Node; add one for each node that the slices name")
     if found.patches:
@@ -108,6 +110,13 @@ def _case(found: Manifests, name: str, claims: list[types.ResourceClaim]) -> Cas
     labels = {node["metadata"]["name"]: node["metadata"].get("labels", {}) for node in found.nodes}
     group = next((each[CASE_LABEL] for each in labels.values() if CASE_LABEL in each), "replay")
     held = [claim for claim in found.claims if claim.status.allocation]
+    served = {each.spec.extended_resource_name: each.metadata.name for each in found.classes}
+    asked = (dig(each, "resources.limits", {}).items() for each in dig(judged, "spec.containers", ()))
+    extended = [(name, amount) for limits in asked for name, amount in limits if name in served]
+    if extended[1:]:
+        raise InputError("the model knows one extended resource, in one container; leave out the others")
+    claims = [*claims, *(stand_in(served[name], int(parse_quantity(amount))) for name, amount in extended)]
+    pod_group = dig(judged, "spec.schedulingGroup.podGroupName")
     return Case(
         nodes={node: each | {CASE_LABEL: group} for node, each in labels.items()},
         classes=tuple(found.classes),
@@ -115,7 +124,7 @@ def _case(found: Manifests, name: str, claims: list[types.ResourceClaim]) -> Cas
         rules=tuple(found.rules),
         held=tuple(replace(each, status=types.ClaimStatus(each.status.allocation)) for each in held),
         claims=tuple(claims),
-        pod=pod(name, group, claims),
+        pod=pod(judged["metadata"]["name"], group, claims, limits=dict(extended), group=pod_group),
         skipping_nodes=frozenset(
             node["metadata"]["name"]
             for node in found.nodes

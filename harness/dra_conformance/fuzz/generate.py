@@ -24,10 +24,11 @@ _WEIGHTS = {
     **dict.fromkeys(("lists", "derived", "groups"), 4),
     **dict.fromkeys(("admin", "taints", "nodes", "fractions"), 3),
     **dict.fromkeys(("rules", "generations", "config", "skips", "drivers", "extremes"), 2),
+    **dict.fromkeys(("binding", "cpus", "extended", "pod-group"), 2),
     "capacity": 10,
 }
 FEATURES = frozenset(_WEIGHTS)
-_CHOICES = 360
+_CHOICES = 380
 _CHUNK = 250
 _KEEP_HOPELESS_ONE_IN = 4
 _MAX_DEVICES = 6
@@ -97,6 +98,8 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
             policy=pick("fractions", None, "fractions") or pick("capacity", None, None, "values", "range"),
             taken=pick("taken", None, None, None, "whole", "part", "admin"),
             reach=pick(None, "first", "second", "both") if per_device else None,
+            binds_late=pick("binding", False, True),
+            cpus=pick("cpus", 0, 1, 1, 2),
         )
 
     def a_slice(most: int) -> sketch.Slice:
@@ -158,4 +161,6 @@ def _sketch(choices: Iterator[int], available: frozenset[str]) -> sketch.Sketch:
         rules=tuple(rule() for _ in range(pick("rules", 0, 1, 1, 2))),
         class_config=pick("config", False, True),
         scale=pick("extremes", "usual", "huge", "huge", "tiny"),
+        extended=pick("extended", 0, 1, 1, 1, 2),
+        grouped="pod-group" in on,
     )

@@ -1,13 +1,14 @@
 """Holds a scheduler's answer against the model."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 import msgspec
 
 from dra_api import types
 from dra_api.quantity import parse_quantity
-from dra_conformance.fuzz.case import Allocated, Answer, Case, alternatives, is_admin
-from dra_conformance.fuzz.matching import consumption, offers, reaches, selects_node
+from dra_conformance.fuzz.case import NODE_CPUS, Allocated, Answer, Case, alternatives, cpus_of, is_admin
+from dra_conformance.fuzz.matching import consumption, matches, offers, reaches, selects_node
 from dra_conformance.fuzz.model import Choice, Mistake, applies, faults, solutions
 from dra_conformance.fuzz.traits import traits
 
@@ -28,9 +29,20 @@ def judge(case: Case, answer: Answer) -> Mistake | None:
 
 def a_solution(case: Case) -> str | None:
     for node in case.nodes:
-        for solution in solutions(case, node):
+        for solution in solutions(case, node) if _always_has_the_cpus(case, node) else ():
             return f"{', '.join(map(str, solution))} fits on {node}"
     return None
+
+
+def _always_has_the_cpus(case: Case, node: str) -> bool:
+    """CPUs are counted once the devices are chosen, and no other choice need be tried (KEP-5517)."""
+    costs = [offer for offer in offers(case) if cpus_of(offer.device) and reaches(case, node, offer)]
+
+    def most(demand: types.Demand) -> Fraction:
+        taken = sorted((cpus_of(each.device) for each in costs if matches(case, demand, each)), reverse=True)
+        return sum(taken if demand.allocation_mode == "All" else taken[: demand.count], Fraction(0))
+
+    return sum(max(map(most, alternatives(each).values())) for _, each in case.requests()) <= NODE_CPUS
 
 
 def _is_past_thousandths(case: Case) -> bool:
@@ -51,6 +63,7 @@ def _faults_of_allocation(case: Case, answer: Allocated) -> Iterator[Mistake]:
         return
     yield from faults(case, answer.node, choices, cautious=False)
     yield from _better_alternatives(case, answer.node, choices)
+    yield from _faults_of_pod(answer, choices)
     for claim, allocation in zip(case.claims, answer.allocations, strict=True):
         own = [choice for choice in choices if choice.claim is claim]
         yield from _faults_of_node_selector(case, answer.node, allocation, own)
@@ -93,6 +106,17 @@ def _better_alternatives(case: Case, node: str, choices: Sequence[Choice]) -> It
                 )
 
 
+def _faults_of_pod(answer: Allocated, choices: Sequence[Choice]) -> Iterator[Mistake]:
+    used = [(offer.device, is_admin(choice.demand)) for choice in choices for offer in choice.offers]
+    if answer.is_bound and (late := [device.name for device, _ in used if device.binding_conditions]):
+        yield Mistake("bound-early", f"the pod is bound before the binding conditions of {late[0]} are met")
+    least = sum(cpus_of(device) for device, admin in used if not admin)  # Open: what admin access takes.
+    if least > NODE_CPUS:
+        yield Mistake("cpus-overdrawn", f"the devices take {least} CPUs, and the node has {NODE_CPUS}")
+    if answer.is_bound and not least <= answer.cpus <= sum(cpus_of(device) for device, _ in used):
+        yield Mistake("wrong-cpus", f"the devices take {least} CPUs, and the pod's status says {answer.cpus}")
+
+
 def _faults_of_node_selector(
     case: Case, node: str, allocation: types.Allocation, choices: Sequence[Choice]
 ) -> Iterator[Mistake]:
@@ -117,6 +141,8 @@ def _faults_of_record(case: Case, allocation: types.Allocation, choice: Choice) 
             )
         if set(result.skip_node_operations) != set(offer.slice.skip_node_operations):
             yield Mistake("wrong-skips", f"{choice} records that it skips {result.skip_node_operations}")
+        if result.binding_conditions != offer.device.binding_conditions:
+            yield Mistake("wrong-conditions", f"{choice} records the conditions {result.binding_conditions}")
         if bool(result.admin_access) != is_admin(demand):
             yield Mistake("wrong-admin-access", f"{choice} records adminAccess {result.admin_access}")
     # By meaning: a config may list its requests in any way, or be recorded twice.

@@ -7,7 +7,7 @@ import msgspec
 
 from dra_api import kinds
 from dra_api.kinds import Json, Kind
-from dra_conformance.fuzz.case import SKIPPING, Case
+from dra_conformance.fuzz.case import COUNTING_CPUS, NODE_CPUS, SKIPPING, Case, cpus_of, is_stand_in
 from dra_conformance.fuzz.render import NAMESPACE
 
 # The label for admin access was renamed in 1.34.
@@ -22,18 +22,23 @@ SHARED: tuple[tuple[Kind, Json], ...] = (
 
 def objects(case: Case) -> Iterator[tuple[Kind, Json]]:
     """All but the pod and SHARED."""
+    counts_cpus = any(map(cpus_of, case.devices()))
     for name, labels in case.nodes.items():
-        status: Json = {"capacity": _ROOMY, "conditions": [{"type": "Ready", "status": "True"}]}
-        if name in case.skipping_nodes:
-            status["declaredFeatures"] = [SKIPPING]
+        room = _ROOMY | ({"cpu": str(NODE_CPUS)} if counts_cpus else {})
+        status: Json = {"capacity": room, "conditions": [{"type": "Ready", "status": "True"}]}
+        if features := [COUNTING_CPUS] * counts_cpus + [SKIPPING] * (name in case.skipping_nodes):
+            status["declaredFeatures"] = features
         yield kinds.NODE, {"metadata": {"name": name, "labels": labels}, "status": status}
     for kind, typed in (
         (kinds.CLASS, case.classes),
         (kinds.SLICE, case.slices),
         (kinds.RULE, case.rules),
-        (kinds.CLAIM, case.held + case.claims),
+        (kinds.CLAIM, [each for each in case.held + case.claims if not is_stand_in(each)]),
     ):
         yield from ((kind, _plain(each)) for each in typed)
+    if case.group:
+        spec = {"schedulingPolicy": {"basic": {}}, "resourceClaims": case.pod["spec"]["resourceClaims"]}
+        yield kinds.POD_GROUP, {"metadata": {"name": case.group, "namespace": NAMESPACE}, "spec": spec}
 
 
 def _plain(typed: Any) -> Json:

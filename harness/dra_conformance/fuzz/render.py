@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dra_api import types
 from dra_api.kinds import Json
 from dra_conformance.fuzz import sketch
-from dra_conformance.fuzz.case import Case, alternatives
+from dra_conformance.fuzz.case import Case, alternatives, is_stand_in, stand_in
 from dra_conformance.fuzz.model import applies, holdings_are_valid
 
 D = TypeVar("D", bound=types.Demand)
@@ -36,12 +36,19 @@ def render(drawn: sketch.Sketch, name: str, *, counters_apart: bool = False) -> 
     return _Renderer(drawn, name, counters_apart).case()
 
 
-def pod(name: str, case_name: str, claims: Iterable[types.ResourceClaim]) -> Json:
-    uses = [
-        {"name": f"c{index}", "resourceClaimName": each.metadata.name} for index, each in enumerate(claims)
-    ]
-    spec = {
-        "containers": [{"name": "main", "image": "pause"}],
+def pod(
+    name: str,
+    case_name: str,
+    claims: Iterable[types.ResourceClaim],
+    *,
+    limits: Json | None = None,
+    group: str | None = None,
+) -> Json:
+    named = (each.metadata.name for each in claims if not is_stand_in(each))
+    uses = [{"name": f"c{index}", "resourceClaimName": each} for index, each in enumerate(named)]
+    main = {"name": "main", "image": "pause"} | ({"resources": {"limits": limits}} if limits else {})
+    spec = ({"schedulingGroup": {"podGroupName": group}} if group else {}) | {
+        "containers": [main],
         "nodeSelector": {CASE_LABEL: case_name},
         "resourceClaims": uses,
         "serviceAccountName": NAMESPACE,
@@ -65,6 +72,8 @@ class _Renderer:
         reaches = {device.reach or each.reach for each, device in self.devices}
         nodes = ("first",) if reaches == {"first"} else ("first", "second")
         claims = tuple(self._claim(index, each) for index, each in enumerate(self.sketch.claims))
+        extended, resource = self.sketch.extended, f"{self.driver}/device"
+        claims += (stand_in(self.name, extended),) * bool(extended)
         classes = [(False, "first"), *((each.narrow_class, each.driver) for each in self.demands)]
         classes += [(False, "other") for each, device in self.devices if device.taken and each.other_driver]
         case = Case(
@@ -74,7 +83,13 @@ class _Renderer:
             rules=tuple(self._rule(index, each) for index, each in enumerate(self.sketch.rules)),
             held=(),
             claims=claims,
-            pod=pod(self.name, self.name, claims),
+            pod=pod(
+                self.name,
+                self.name,
+                claims,
+                limits={resource: extended} if extended else None,
+                group=self.name if self.sketch.grouped else None,
+            ),
             skipping_nodes=frozenset([f"{self.name}-first"] * any(s.skips for s in self.sketch.slices)),
         )
         for holder in self._holders():
@@ -89,6 +104,7 @@ class _Renderer:
         spec = types.ClassSpec(
             selectors + self._selectors("model", "a" if narrow else None),
             (config,) * self.sketch.class_config,
+            f"{self.driver}/device" if self.sketch.extended and name == self.name else "",
         )
         return types.DeviceClass(types.Metadata(name), spec)
 
@@ -161,6 +177,11 @@ class _Renderer:
         # The attributes of both drivers are in the first one's domain, so that constraints span them.
         domain = f"{self.driver}/" if device.qualified or driver != self.driver else ""
         draw = types.CounterConsumption(counter_set, self._slots(device.draws), tuple(device.groups))
+        # Only a bound pod names the claim for its extended resources.
+        binds_late = device.binds_late and not self.sketch.extended
+        # A claim that holds CPUs cannot be shared, and a group's is.
+        takes_cpus = device.cpus and not (device.shareable or self.sketch.grouped)
+        cpu = types.NodeResource(types.NodeResourceMapping(device_multiplier=str(device.cpus)))
         return types.Device(
             f"d{number}",
             attributes={domain + name: value for name, value in attributes.items()},
@@ -168,6 +189,10 @@ class _Renderer:
             consumes_counters=(draw,) if device.draws else (),
             taints=(types.Taint(_SLICE_TAINT, device.taint, "fan"),) if device.taint else (),
             allow_multiple_allocations=device.shareable,
+            binds_to_node=binds_late,
+            binding_conditions=("Attached",) * binds_late,
+            binding_failure_conditions=("Failed",) * binds_late,
+            node_allocatable_resources={"cpu": cpu} if takes_cpus else {},
         )
 
     def _slots(self, number: int) -> dict[str, types.Counter]:

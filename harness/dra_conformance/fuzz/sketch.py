@@ -38,6 +38,10 @@ class Device(_Part, frozen=True):
     taken: Literal["whole", "part", "admin"] | None = None
     reach: Reach | None = None
     """Set on any device of a slice, it turns on per-device node selection."""
+    binds_late: bool = False
+    """It has a binding condition, which nobody will meet."""
+    cpus: int = 0
+    """Of its node's, if it is not shareable."""
 
 
 class Slice(_Part, frozen=True):
@@ -96,6 +100,10 @@ class Sketch(_Part, frozen=True):
     class_config: bool = False
     scale: Literal["usual", "huge", "tiny"] = "usual"
     """Of capacities and counters."""
+    extended: int = 0
+    """The devices that the pod also asks for as an extended resource."""
+    grouped: bool = False
+    """The claims are those of the pod's PodGroup."""
 
 
 P = TypeVar("P", bound=_Part)

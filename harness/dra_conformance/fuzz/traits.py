@@ -2,7 +2,7 @@
 
 from dra_api import types
 from dra_api.quantity import parse_quantity
-from dra_conformance.fuzz.case import Case, is_admin
+from dra_conformance.fuzz.case import Case, cpus_of, is_admin, is_stand_in
 
 
 def traits(case: Case) -> frozenset[str]:
@@ -23,15 +23,18 @@ def traits(case: Case) -> frozenset[str]:
             for each in request.first_available[1:]
         ),
         "alternatives": any(request.first_available for _, request in case.requests()),
+        "binding": any(device.binding_conditions for device in devices),
         "capacity": any(device.capacity for device in devices) or any(each.capacity for each in demands),
         "claims": len(case.claims) > 1,
         "config": any(each.spec.config for each in case.classes)
         or any(claim.spec.devices.config for claim in case.claims),
         "count": any(demand.count > 1 for demand in demands),
         "counters": any(device.consumes_counters for device in devices),
+        "cpus": any(map(cpus_of, devices)),
         "derived": any(demand.derived_attributes for demand in demands),
         "distinct": any(each.distinct_attribute for each in constraints),
         "drivers": len({spec.driver for spec in specs}) > 1,
+        "extended": any(map(is_stand_in, case.claims)),
         "extremes": any(not 1 <= parse_quantity(each.value) < 2**60 for each in amounts),
         "fractions": any(
             parse_quantity(each.valid_range.min) % 1 for each in policies if each and each.valid_range
@@ -41,6 +44,7 @@ def traits(case: Case) -> frozenset[str]:
         "lists": any(each.elements for device in devices for each in device.attributes.values()),
         "match": any(each.match_attribute for each in constraints),
         "nodes": len(case.nodes) > 1,
+        "pod-group": bool(case.group),
         "qualified": any(
             "/" in name for device in devices for name in (*device.attributes, *device.capacity)
         ),

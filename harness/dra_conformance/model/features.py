@@ -137,6 +137,7 @@ FEATURES = (
         "Binding conditions",
         5007,
         "DRADeviceBindingConditions",
+        fuzzed_as="binding",
         probe=_probe("device", "bindsToNode", True),
     ),
     Feature(
@@ -145,6 +146,7 @@ FEATURES = (
         "Extended resources",
         5004,
         "DRAExtendedResource",
+        fuzzed_as="extended",
         probe=_probe("class", "extendedResourceName", f"{PROBE_NAME}/device"),
     ),
     Feature(
@@ -191,6 +193,7 @@ FEATURES = (
         "DRANodeAllocatableResources",
         (Role.SCHEDULER, Role.API_SERVER),
         since=37,  # 1.36 has other fields, and other rules.
+        fuzzed_as="cpus",
         adopts=("NEW-07",),
     ),
     Feature(
@@ -200,6 +203,7 @@ FEATURES = (
         5729,
         "DRAWorkloadResourceClaims",
         (Role.API_SERVER, Role.SCHEDULER, Role.CONTROLLERS),
+        fuzzed_as="pod-group",
         adopts=("NEW-08",),
     ),
     Feature(

@@ -11,18 +11,21 @@
   suspects: [CLAIM-07]
 
 - name: prepare is not idempotent
+  order: true
   file: dra_driver/cdi.py
   old: "        path = self._path(claim_uid)\n"
   new: "        path = self._path(claim_uid)\n        path.touch(exist_ok=False)\n"
   suspects: [NODE-19]
 
 - name: unprepare leaves the claim prepared
+  order: true
   file: dra_driver/cdi.py
   old: self._path(claim_uid).unlink(missing_ok=True)
   new: pass
   suspects: [NODE-12]
 
 - name: a deleted slice is not published again
+  order: true
   file: dra_driver/publisher.py
   old: "lambda old, new: self._changed.set()"
   new: "lambda old, new: new and self._changed.set()"

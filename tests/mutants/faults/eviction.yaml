@@ -17,6 +17,7 @@
   suspects: [EVICT-13]
 
 - name: a deadline counts from when the taint was seen
+  order: true
   file: dra_reference/eviction/deadlines.py
   old: (taint.time_added or now) +
   new: now +
@@ -29,18 +30,21 @@
   suspects: [EVICT-17]
 
 - name: a rule needs the device's slice (134152)
+  order: true
   file: dra_reference/eviction/devices.py
   old: "        if self._rules:\n"
   new: "        if self._rules and published:\n"
   suspects: [EVICT-25]
 
 - name: a slice of an old generation evicts
+  order: true
   file: dra_reference/eviction/devices.py
   old: return (slice for slice in slices if slice.spec.pool.generation == newest)
   new: "return iter(sorted(slices, key=lambda slice: -slice.spec.pool.generation))"
   suspects: [EVICT-20]
 
 - name: removing a taint does not cancel the eviction
+  order: true
   file: dra_reference/eviction/ledger.py
   old: "        if new == old:\n"
   new: "        if new == old or (new is None and pod and is_running(pod)):\n"
@@ -59,12 +63,14 @@
   suspects: [EVICT-03]
 
 - name: a new rule reports at once that it is done
+  order: true
   file: dra_reference/eviction/rules.py
   old: SETTLING_TIME = timedelta(seconds=5)
   new: SETTLING_TIME = timedelta(seconds=0)
   suspects: [EVICT-40]
 
 - name: a preview is not counted again when the rule changes
+  order: true
   file: dra_reference/eviction/conditions.py
   old: "        if stored and is_current(rule):\n            return stored"
   new: "        if stored:\n            return replace(stored, observed_generation=rule.metadata.generation)"

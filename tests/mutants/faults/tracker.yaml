@@ -17,12 +17,14 @@
   suspects: [TAINT-31]
 
 - name: a rule misses slices that come after it
+  order: true
   file: dra_reference/tracker/view.py
   old: "                for uid in self._overrides:\n                    self._evaluate"
   new: "                for uid in self._overrides if old else ():\n                    self._evaluate"
   suspects: [TAINT-32]
 
 - name: a deleted rule keeps its taint
+  order: true
   file: dra_reference/tracker/view.py
   old: changed = self._forget_selections(uid)
   new: changed = self._forget_selections(uid) & set()

@@ -23,8 +23,15 @@ _NEEDS_OF_THEMES = {
     "rules": needs.all_of("rules", needs.EVICTION, needs.RULES),
     "counters": needs.PARTITIONABLE_DEVICES,
     "extended": needs.EXTENDED_RESOURCES,
+    "late": needs.BINDING_CONDITIONS,
 }
-_THEMES_OF_TRAITS = {"taint": "taints", "add-rule": "rules", "counters": "counters", "extended": "extended"}
+_THEMES_OF_TRAITS = {
+    "taint": "taints",
+    "outdate": "taints",
+    "add-rule": "rules",
+    "edit-rule": "rules",
+    "delete-rule": "rules",
+} | {each: each for each in ("counters", "extended", "late")}
 
 
 @dataclasses.dataclass
@@ -45,8 +52,7 @@ class Campaign:
 
     def run(self, histories: int, deadline: float) -> Iterator[Finding | None]:
         """Yields each finding of a new kind, and None after each round. `deadline` is monotonic."""
-        lacking = {theme for theme, need in _NEEDS_OF_THEMES.items() if need.unmet(self.cluster)}
-        for drawn in generate.rounds(self.seed, generate.THEMES - lacking, LANES):
+        for drawn in generate.rounds(self.seed, themes_of(self.cluster), LANES):
             if not (batch := drawn[: histories - self.tally.judged]) or time.monotonic() > deadline:
                 return
             # What is on record is not worth the full wait. If it then looks new, it gets that when replayed.
@@ -110,6 +116,10 @@ def replay(cluster: OwnedCluster, history: History, symptom: str = "") -> Findin
             same = sum(each.breach.symptom == failures[0].breach.symptom for each in failures)
             return Finding(cluster.description, history, failures[0], same, tries)
     return None
+
+
+def themes_of(cluster: OwnedCluster) -> frozenset[str]:
+    return generate.THEMES - {theme for theme, need in _NEEDS_OF_THEMES.items() if need.unmet(cluster)}
 
 
 def obstacle(cluster: OwnedCluster, history: History) -> str | None:

@@ -12,13 +12,15 @@ from typing import Any
 
 from dra_conformance.fuzz.history import steps as s
 
-THEMES = frozenset(
+# These keep pods from running, and so leave the other themes little to act on.
+_RARE_THEMES = frozenset({"late", "refusals"})
+THEMES = _RARE_THEMES | frozenset(
     {"templates", "bound", "ending", "force", "slices", "class", "driver"}
     | {"taints", "rules", "tolerations", "counters", "extended"}
 )
 _CLAIMS, _PODS, _RULES = ("a", "b", "c"), ("p", "q", "r", "s"), ("x", "y")
 _PHASES = 5
-_SHARE_OF_THEMES = 0.4
+_SHARE_OF_THEMES, _SHARE_OF_RARE_THEMES = 0.4, 0.15
 _OUTAGES_PER_PHASE = 0.12
 # The API server and the kubelet take longest to come back.
 _OUTAGE_WEIGHTS = {"scheduler": 4, "controllers": 4, "eviction": 3, "kubelet": 2, "api-server": 1}
@@ -45,7 +47,10 @@ class _Author:
 
     def __init__(self, dice: random.Random, themes: frozenset[str]) -> None:
         self._dice = dice
-        self._on = {each for each in sorted(themes) if dice.random() < _SHARE_OF_THEMES}
+        shares = {
+            each: _SHARE_OF_RARE_THEMES if each in _RARE_THEMES else _SHARE_OF_THEMES for each in themes
+        }
+        self._on = {each for each in sorted(themes) if dice.random() < shares[each]}
         self._claims: list[str] = []
         self._pods: list[str] = []
         self._rules: list[str] = []
@@ -53,7 +58,8 @@ class _Author:
         self._class_selects, self._is_impaired = True, False
 
     def history(self, outages: list[s.Outage | None]) -> s.History:
-        opening = [self._publish() for _ in range(self._pick("slices", 0, 0, 1) or "counters" in self._on)]
+        is_special = not self._on.isdisjoint({"counters", "late"})
+        opening = [self._publish() for _ in range(self._pick("slices", 0, 0, 1) or is_special)]
         opening += [self._add_claim() for _ in range(self._pick(None, 1, 2))]
         opening += [self._add_pod() for _ in range(self._pick(None, 1, 2))]
         later = (tuple(self._step() for _ in range(self._pick(None, 1, 2, 3, 4))) for _ in outages[1:])
@@ -68,7 +74,10 @@ class _Author:
             self._delete_claim: 1 * claims,
             lambda: s.EndPod(self._pick(None, *self._pods)): 2 * ("ending" in on and pods),
             self._publish: 3 * ("slices" in on),
+            s.DeleteSlices: 0.5 * ("slices" in on),
+            lambda: s.Attach(self._pick(None, False, False, True)): 6 * ("late" in on),
             self._taint: 4 * ("taints" in on),
+            lambda: s.Outdate(self._pick(None, "dev-0", "dev-1")): 0.5 * ("taints" in on),
             self._rule: 4 * ("rules" in on),
             self._set_class: ("class" in on) * (1 if self._class_selects else 4),
             self._trouble_driver: 3 * ("driver" in on),
@@ -89,7 +98,8 @@ class _Author:
 
     def _add_claim(self) -> s.Step:
         name = self._new(self._pick("templates", _CLAIMS, (s.TEMPLATE, *_CLAIMS)), self._claims)
-        tolerates = self._pick("tolerations", "", "no-execute", "any-effect", "for-a-while", "for-a-while")
+        limited = ("for-a-while", "for-a-while", "for-an-hour")
+        tolerates = self._pick("tolerations", "", "no-execute", "any-effect", *limited)
         return s.AddClaim(name, self._pick(None, 1, 1, 2), tolerates)
 
     def _delete_claim(self) -> s.Step:
@@ -101,7 +111,8 @@ class _Author:
         extended = self._pick("extended", False, False, True)
         uses = self._dice.sample(known, min(len(known), self._pick(None, 1, 1, 2) - extended))
         bound, brief = self._pick("bound", False, False, True), self._pick("ending", False, False, True)
-        return s.AddPod(self._new(_PODS, self._pods), tuple(uses), extended, bound and not extended, brief)
+        name = self._new(self._pick("refusals", _PODS, (s.UNBINDABLE, *_PODS)), self._pods)
+        return s.AddPod(name, tuple(uses), extended, bound and not extended, brief)
 
     def _delete_pod(self) -> s.Step:
         return s.DeletePod(self._gone(self._pods), self._pick("force", False, True, True))
@@ -109,21 +120,25 @@ class _Author:
     def _publish(self) -> s.Step:
         number = self._pick("slices", 3, 3, 2, 1, 0)
         devices = [*sorted(self._dice.sample(s.PLAIN_DEVICES, number)), *["whole"] * ("counters" in self._on)]
-        return s.Publish(tuple(devices) if number else (), self._pick("slices", False, True))  # type: ignore[arg-type]
+        listed: Any = tuple(devices) if number else ()
+        return s.Publish(listed, self._pick("slices", False, True), "late" in self._on)
 
     def _taint(self) -> s.Step:
         if self._tainted and self._pick(None, False, True):
             return s.Taint(self._tainted.pop())
         self._tainted.append(self._pick(None, "dev-0", *s.PLAIN_DEVICES))
-        return s.Taint(self._tainted[-1], self._pick(None, "NoSchedule", "NoExecute", "NoExecute"))
+        effect = self._pick(None, "NoSchedule", "NoExecute", "NoExecute")
+        return s.Taint(self._tainted[-1], effect, self._pick("tolerations", False, False, True))
 
     def _rule(self) -> s.Step:
-        if self._rules and self._pick(None, False, True, True):
+        verb = self._pick(None, "add", "edit", "delete", "delete") if self._rules else "add"
+        if verb == "delete":
             return s.DeleteRule(self._gone(self._rules))
         effect = self._pick(None, "NoSchedule", "NoExecute", "NoExecute")
-        return s.AddRule(
-            self._new(_RULES, self._rules), effect, self._pick(None, None, None, "dev-0", "dev-1")
-        )
+        device = self._pick(None, None, None, "dev-0", "dev-1")
+        if verb == "edit":
+            return s.EditRule(self._pick(None, *self._rules), effect, device)
+        return s.AddRule(self._new(_RULES, self._rules), effect, device)
 
     def _set_class(self) -> s.Step:
         self._class_selects = not self._class_selects

@@ -3,55 +3,82 @@
 import contextlib
 import json
 import time
-from typing import assert_never
 
 from dra_api import kinds
-from dra_api.errors import ConflictError, DraError, NotFoundError
+from dra_api.errors import ApiError, ConflictError, DraError, NotFoundError
 from dra_api.kinds import Json
 from dra_conformance import targets
 from dra_conformance.backends.local.owned import OwnedCluster
 from dra_conformance.fuzz.history import steps as s
+from dra_conformance.fuzz.history.devices import Devices
 from dra_conformance.fuzz.history.sight import Sight
 from dra_conformance.judge.history import dig
 from dra_conformance.judge.invariants import DriverLog
 from dra_conformance.scenario import builders as b
-from dra_conformance.scenario.drivers import Drivers
 from dra_conformance.scenario.pods import pod_spec
 from dra_conformance.scenario.stage import Stage
-from dra_driver.config import DriverConfig, PoolConfig
 
 _TOLERATIONS = {
     "": [],
     "no-execute": [b.toleration(b.NO_EXECUTE)],
     "any-effect": [b.toleration()],
     "for-a-while": [b.toleration(b.NO_EXECUTE, seconds=s.TOLERATED_SECONDS)],
+    "for-an-hour": [b.toleration(b.NO_EXECUTE, seconds=3600)],
 }
-_COUNTERS = "halves"
 _NUDGE_SECONDS = 1.5
+_REFUSAL = "refused on purpose"
 
 
 class Lane:
     def __init__(self, cluster: OwnedCluster, *, extended: bool) -> None:
         self._cluster, self._stage = cluster, Stage(cluster, "fuzz", None, own_cluster=False)
         self._node, self._driver = cluster.description.kubelets[0].node, self._stage.driver_name("gpu")
-        self._published, self._taints = s.Publish(s.PLAIN_DEVICES), dict[str, str]()
-        self._is_impaired, self._class_selects, self._nudged = False, True, 0.0
+        self._class_selects, self._nudged = True, 0.0
         self._resource = f"{self._driver}/device"
         spec = self._class_spec() | ({"extendedResourceName": self._resource} if extended else {})
         self._stage.create(kinds.CLASS, {"metadata": {"name": self._stage.name}, "spec": spec})
-        self._drivers = Drivers(self._stage)
-        self._plugin = self._drivers.add(self._node, DriverConfig(name=self._driver, pools=self._pools()), "")
-        self._plugin.start()
+        self._devices = Devices(self._stage, self._node, self._driver)
 
     def close(self) -> None:
         self._stage.stop_watching()
-        self._drivers.release_faults()
+        self._devices.drivers.release_faults()
         self._stage.remove_objects(keep_idle=False)
-        self._drivers.remove(after_unprepare=False)
+        self._devices.drivers.remove(after_unprepare=False)
 
     def do(self, step: s.Step) -> None:
         with contextlib.suppress(ConflictError, NotFoundError):
             self._do(step)
+
+    def refuse_bindings(self) -> None:
+        """Of every pod named UNBINDABLE, for as long as the cluster lasts."""
+        rule = {
+            "apiGroups": [""],
+            "apiVersions": ["*"],
+            "operations": ["CREATE"],
+            "resources": ["pods/binding"],
+        }
+        validation = {"expression": f"object.metadata.name != '{s.UNBINDABLE}'", "message": _REFUSAL}
+        specs = {
+            kinds.ADMISSION_POLICY: {
+                "matchConstraints": {"resourceRules": [rule]},
+                "validations": [validation],
+            },
+            kinds.ADMISSION_POLICY_BINDING: {"policyName": s.UNBINDABLE, "validationActions": ["Deny"]},
+        }
+        for kind, spec in specs.items():
+            with contextlib.suppress(ConflictError):
+                self._stage.api(kind).create({"metadata": {"name": s.UNBINDABLE}, "spec": spec})
+        path = self._stage.api(kinds.POD).path(s.UNBINDABLE, "binding")
+        binding = {"metadata": {"name": s.UNBINDABLE}, "target": {"name": self._node}}
+
+        def is_in_force() -> bool:
+            try:
+                self._cluster.client.request("POST", path, binding)
+            except ApiError as error:
+                return _REFUSAL in error.message
+            return False
+
+        self._stage.wait("the policy to be in force", is_in_force)
 
     def wind_down(self) -> None:
         if self._stage.has_namespace:
@@ -73,16 +100,16 @@ class Lane:
         if thoroughly:
             stage.catch_up(lambda kind: kind != kinds.POD)
         others = [change for change in stage.history if change.kind != kinds.POD]
-        state = self._plugin.state()
+        state = self._devices.plugin.state()
         return Sight(
             sorted(pods + others, key=lambda change: change.time),
             [DriverLog(self._driver, self._node, state.calls)],
             one_store=True,
             now=time.time(),
             prepared=state.prepared,
-            offered=self._published.devices,
+            offered=self._devices.published.devices,
             class_selects=self._class_selects,
-            driver_is_impaired=self._is_impaired,
+            driver_is_impaired=self._devices.is_impaired,
             containers=containers,
         )
 
@@ -112,23 +139,22 @@ class Lane:
                     self._cluster.exit_container(self._node, uid)
             case s.DeletePod(name, force):
                 stage.api(kinds.POD).delete(name, grace_seconds=0 if force else None)
-            case s.Publish() | s.Taint():
-                self._publish(step)
             case s.AddRule(name, effect, device):
                 spec = {
                     "taint": b.taint(effect),
                     "deviceSelector": b.present(driver=self._driver, device=device),
                 }
                 stage.create(self._rule_kind, {"metadata": {"name": f"{stage.name}-{name}"}, "spec": spec})
+            case s.EditRule(name, effect, device):
+                spec = {"taint": {"effect": effect}, "deviceSelector": {"device": device}}
+                stage.api(self._rule_kind).patch(f"{stage.name}-{name}", {"spec": spec})
             case s.DeleteRule(name):
                 stage.api(self._rule_kind).delete(f"{stage.name}-{name}")
             case s.SetClass(selects):
                 self._class_selects = selects
                 stage.api(kinds.CLASS).patch(stage.name, {"spec": self._class_spec()})
-            case s.ImpairDriver() | s.MendDriver() | s.RestartDriver():
-                self._trouble_driver(step)
             case _:
-                assert_never(step)
+                self._devices.do(step)
 
     @property
     def _rule_kind(self) -> kinds.Kind:
@@ -157,38 +183,3 @@ class Lane:
                 entry["resourceClaimTemplateName"] = entry.pop("resourceClaimName")
         spec |= {"nodeName": self._node} if step.bound else {}
         self._stage.create(kinds.POD, {"metadata": {"name": step.name}, "spec": spec})
-
-    def _publish(self, step: s.Publish | s.Taint) -> None:
-        if isinstance(step, s.Publish):
-            self._published = step
-        else:
-            self._taints[step.device] = step.effect
-        self._plugin.set_pools(self._pools())
-
-    def _pools(self) -> tuple[PoolConfig, ...]:
-        names = list(dict.fromkeys(self._published.devices))
-        draws = {"whole": 2} | dict.fromkeys(s.PARTS_OF_WHOLE, 1) if "whole" in names else {}
-        devices = tuple(
-            b.device(
-                name,
-                taints=[b.taint(effect)] if (effect := self._taints.get(name)) else [],
-                consumes={_COUNTERS: {"half": draws[name]}} if name in draws else None,
-            )
-            for name in names
-        )
-        counters = ({"name": _COUNTERS, "counters": b.amounts({"half": 2})},) if draws else ()
-        pool = PoolConfig(
-            devices=devices, counter_sets=counters, devices_per_slice=1 if self._published.split else None
-        )
-        return (pool,) if names else ()
-
-    def _trouble_driver(self, step: s.ImpairDriver | s.MendDriver | s.RestartDriver) -> None:
-        if isinstance(step, s.RestartDriver):
-            self._plugin.kill()
-            self._plugin.start(wait=False)
-        elif isinstance(step, s.ImpairDriver):
-            self._is_impaired = True
-            (self._plugin.fail if step.fails else self._plugin.hold)(step.method)
-        elif self._is_impaired:
-            self._is_impaired = False
-            self._plugin.resume()

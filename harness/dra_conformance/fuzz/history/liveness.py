@@ -12,11 +12,20 @@ from dra_conformance.fuzz.history.sight import (
     demand_of,
     devices_of,
     has_ended,
+    has_report,
     is_leaving,
+    lacks_attachment,
     name_of,
     tolerations_of,
 )
-from dra_conformance.fuzz.history.steps import PARTS_OF_WHOLE, TEMPLATE, Breach
+from dra_conformance.fuzz.history.steps import (
+    FAILED,
+    PARTS_OF_WHOLE,
+    TEMPLATE,
+    TOLERATED_SECONDS,
+    UNBINDABLE,
+    Breach,
+)
 from dra_conformance.judge.history import dig, of_kind
 
 OF_CLEANING_UP = frozenset({"pod-stays-terminating", "stays-prepared"})
@@ -34,12 +43,12 @@ def debts(sight: Sight) -> list[Breach]:
 
 
 def last_deadline(sight: Sight) -> float:
-    """Of any taint on the devices in use, lifted or not. A wrong eviction would come by then."""
+    """Of the taints on devices in use, lifted or not, if it is near. A wrong eviction comes by then."""
     in_use = (claim for claim in sight.claims.values() if dig(claim, "status.reservedFor"))
     deadlines = (
         stain.deadline(tolerations_of(claim)) for claim in in_use for stain in sight.stains_on(claim)
     )
-    return max((each for each in deadlines if each < math.inf), default=0)
+    return max((each for each in deadlines if each < sight.now + 2 * TOLERATED_SECONDS), default=0)
 
 
 def _of_pod(sight: Sight, pod: Json) -> Iterator[Breach]:
@@ -68,14 +77,31 @@ def _of_pod(sight: Sight, pod: Json) -> Iterator[Breach]:
     if len(usable) < len(claims):
         return
     if not dig(pod, "spec.nodeName"):
-        extended = [_FOR_AN_EXTENDED_RESOURCE] * bool(dig(pod["spec"]["containers"][0], "resources.limits"))
-        if _fits(sight, [*usable, *extended]):
-            yield Breach("not-scheduled", f"{name} stays pending, though its claims fit")
+        yield from _of_pending_pod(sight, pod, usable)
     elif missing := [name_of(each) for each in usable if devices_of(each) and each not in reserved]:
         yield Breach("not-reserved", f"claim {missing[0]} is not reserved for {name}, which is bound")
     elif all(each in reserved for each in usable) and dig(pod, "status.phase") == "Pending":
         waiting = (dig(each, "state.waiting.message") for each in dig(pod, "status.containerStatuses", ()))
         yield Breach("not-started", ": ".join([f"{name} does not start", *filter(None, waiting)]))
+
+
+def _of_pending_pod(sight: Sight, pod: Json, claims: list[Json]) -> Iterator[Breach]:
+    name, reserved = f"pod {name_of(pod)}", sight.reserved_for(pod)
+    extended = [_FOR_AN_EXTENDED_RESOURCE] * bool(dig(pod["spec"]["containers"][0], "resources.limits"))
+    if unattached := [each for each in (*claims, *reserved) if lacks_attachment(each)]:
+        others = {each for other in sight.latest(kinds.POD) if other != pod for each in _claim_names(other)}
+        for claim in unattached if sight.class_selects else ():
+            if has_report(claim, FAILED) and name_of(claim) not in others:
+                yield Breach(
+                    "failed-devices-stay", f"claim {name_of(claim)} keeps devices that failed to attach"
+                )
+    elif name_of(pod) == UNBINDABLE:
+        for claim in reserved:
+            yield Breach(
+                "stays-reserved", f"claim {name_of(claim)} stays reserved for {name}, which was refused"
+            )
+    elif _fits(sight, [*claims, *extended]):
+        yield Breach("not-scheduled", f"{name} stays pending, though its claims fit")
 
 
 def _fits(sight: Sight, claims: Sequence[Json]) -> bool:
@@ -135,9 +161,8 @@ def _of_prepared(sight: Sight, pods: Sequence[Json]) -> Iterator[Breach]:
 
 
 def _of_slices(sight: Sight) -> Iterator[Breach]:
-    listed = sorted(
-        device["name"] for each in sight.latest(kinds.SLICE) for device in dig(each, "spec.devices", ())
-    )
+    own = (each for each in sight.latest(kinds.SLICE) if dig(each, "spec.pool.generation"))
+    listed = sorted(device["name"] for each in own for device in dig(each, "spec.devices", ()))
     if listed != sorted(set(sight.offered)):
         yield Breach("wrong-slices", f"the slices list {listed}, and the driver has {list(sight.offered)}")
 
@@ -150,5 +175,5 @@ def _restless_reservations(sight: Sight) -> Iterator[Breach]:
         times.update((change.name, *user) for user in users - before.get(change.uid, set()))
         before[change.uid] = users
     for (claim, pod, _), number in times.items():
-        if number > _MOST_RESERVATIONS:
+        if number > _MOST_RESERVATIONS and pod != UNBINDABLE:
             yield Breach("reserved-again-and-again", f"claim {claim} is reserved for pod {pod} over and over")

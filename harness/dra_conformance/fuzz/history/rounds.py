@@ -12,7 +12,7 @@ from dra_conformance.backends.local.owned import OwnedCluster
 from dra_conformance.fuzz.history import liveness, safety
 from dra_conformance.fuzz.history.lane import Lane
 from dra_conformance.fuzz.history.sight import Sight
-from dra_conformance.fuzz.history.steps import Breach, History, MendDriver, Outage, Phase, traits
+from dra_conformance.fuzz.history.steps import UNBINDABLE, Breach, History, MendDriver, Outage, Phase, traits
 from dra_conformance.judge.timeline import clock, timeline
 from dra_conformance.model import timeouts
 from dra_conformance.model.cluster import Role, SetupError
@@ -88,7 +88,10 @@ class Round:
                 return [Result(crash, _timeline(each.lane.look())) for each in self._players]
 
     def _player(self, history: History) -> _Player:
-        return _Player(history, Lane(self._cluster, extended="extended" in traits(history)))
+        lane = Lane(self._cluster, extended="extended" in traits(history))
+        if UNBINDABLE in traits(history):
+            lane.refuse_bindings()
+        return _Player(history, lane)
 
     def _play_phases(self, histories: Sequence[History]) -> None:
         for number in range(max(map(len, histories))):

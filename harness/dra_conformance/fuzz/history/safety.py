@@ -5,10 +5,11 @@ import math
 from collections.abc import Iterator
 
 from dra_api import kinds
-from dra_conformance.fuzz.history.sight import Sight, devices_of, name_of, tolerations_of
+from dra_conformance.fuzz.history.sight import Sight, devices_of, lacks_attachment, name_of, tolerations_of
 from dra_conformance.fuzz.history.steps import Breach
 from dra_conformance.judge import invariants
-from dra_conformance.judge.history import Change, dig, of_kind
+from dra_conformance.judge.history import Change, dig, of_kind, revision
+from dra_conformance.judge.invariants.pods import bindings
 from dra_conformance.judge.invariants.record import is_reserved_for
 from dra_conformance.judge.timeline import is_evicted
 
@@ -33,6 +34,7 @@ def breaches(sight: Sight, lag: float) -> Iterator[Breach]:
     yield from _evicted_wrongly(sight, lag)
     yield from _given_although_tainted(sight, lag)
     yield from _gone_in_use(sight)
+    yield from _bound_early(sight)
 
 
 def _claims_ever_reserved(sight: Sight, pod: Change) -> dict[str, Change]:
@@ -112,9 +114,21 @@ def _given_although_tainted(sight: Sight, lag: float) -> Iterator[Breach]:
 
 
 def _gone_in_use(sight: Sight) -> Iterator[Breach]:
+    """A scheduler may delete the claim that it made for a pod that it has not bound."""
+    bound = {each.uid for each in of_kind(sight.changes, kinds.POD) if dig(each.state, "spec.nodeName")}
     for claim in of_kind(sight.changes, kinds.CLAIM):
-        if claim.deleted and not claim.listed and (users := dig(claim.state, "status.reservedFor")):
+        users = [each for each in dig(claim.state, "status.reservedFor", ()) if each["uid"] in bound]
+        if claim.deleted and not claim.listed and users:
             yield Breach(
                 "claim-gone-in-use",
                 f"claim {name_of(claim.state)} went while reserved for {users[0]['name']}",
             )
+
+
+def _bound_early(sight: Sight) -> Iterator[Breach]:
+    for pod in bindings(sight):
+        for name, changes in sight.claims_of(pod.state).items():
+            before = [each.state for each in changes if revision(each.state) < revision(pod.state)]
+            has_gaps = pod.listed or any(each.listed for each in changes)
+            if before and not has_gaps and lacks_attachment(before[-1]):
+                yield Breach("bound-early", f"pod {pod.name} was bound before claim {name} was attached")

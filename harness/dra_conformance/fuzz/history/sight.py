@@ -10,13 +10,14 @@ from typing import NamedTuple
 from dra_api import kinds
 from dra_api.kinds import Json, Kind
 from dra_conformance.backends.local.runtime.records import ContainerEvent
+from dra_conformance.fuzz.history.steps import ATTACHED
 from dra_conformance.judge.history import dig, of_kind
 from dra_conformance.judge.invariants import Record
 from dra_conformance.judge.invariants.record import is_reserved_for
 
 
 class Stain(NamedTuple):
-    """A taint, for as long as it was seen on a slice's device or in a rule."""
+    """A taint, for as long as it was seen in a rule, or in the newest generation of the pool."""
 
     device: str | None
     """None is every device."""
@@ -68,12 +69,16 @@ class Sight(Record):
     @cached_property
     def stains(self) -> list[Stain]:
         standing: dict[tuple[str, str], Stain] = {}
+        sources: dict[str, Json] = {}
         ended = []
         for change in of_kind(self.changes, kinds.SLICE, kinds.RULE, kinds.REFERENCE_RULE):
-            found = (
-                {} if change.deleted else {(change.uid, repr(each)): each for each in _taints(change.state)}
-            )
-            for key in [key for key in standing if key[0] == change.uid and key not in found]:
+            sources[change.uid] = {"spec": {}} if change.deleted else change.state
+            newest = max(dig(each, "spec.pool.generation", 0) for each in sources.values())
+            current = {
+                uid: obj for uid, obj in sources.items() if dig(obj, "spec.pool.generation", newest) == newest
+            }
+            found = {(uid, repr(each)): each for uid, obj in current.items() for each in _taints(obj)}
+            for key in standing.keys() - found.keys():
                 ended.append(standing.pop(key)._replace(until=change.time))
             for key, (device, taint) in found.items():
                 standing.setdefault(key, Stain(device, taint, change.time))
@@ -106,6 +111,17 @@ def demand_of(claim: Json) -> Json:
 
 def tolerations_of(claim: Json) -> list[Json]:
     return list(demand_of(claim).get("tolerations", ()))
+
+
+def lacks_attachment(claim: Json) -> bool:
+    """A report covers all of a claim's devices at once."""
+    results = dig(claim, "status.allocation.devices.results", ())
+    return any(each.get("bindingConditions") for each in results) and not has_report(claim, ATTACHED)
+
+
+def has_report(claim: Json, condition: str) -> bool:
+    reports = (each for device in dig(claim, "status.devices", ()) for each in device.get("conditions", ()))
+    return any(each["type"] == condition for each in reports)
 
 
 def is_leaving(obj: Json) -> bool:

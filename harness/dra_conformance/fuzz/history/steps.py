@@ -9,7 +9,7 @@ import msgspec
 
 Name = Annotated[str, msgspec.Meta(pattern=r"^[a-z]([-a-z0-9]{0,20}[a-z0-9])?$")]
 Device = Literal["dev-0", "dev-1", "dev-2", "whole"]
-Tolerates = Literal["", "no-execute", "any-effect", "for-a-while"]
+Tolerates = Literal["", "no-execute", "any-effect", "for-a-while", "for-an-hour"]
 
 PLAIN_DEVICES: tuple[Device, ...] = ("dev-0", "dev-1", "dev-2")
 PARTS_OF_WHOLE = ("dev-0", "dev-1")
@@ -17,6 +17,10 @@ PARTS_OF_WHOLE = ("dev-0", "dev-1")
 TOLERATED_SECONDS = 6
 TEMPLATE = "template"
 """Among what a pod uses, the one name that is no claim's."""
+UNBINDABLE = "unbindable"
+"""The API server refuses to bind a pod of this name."""
+ATTACHED, FAILED = "Attached", "Failed"
+"""The conditions of a device that binds late."""
 
 
 class _Part(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
@@ -63,6 +67,24 @@ class Publish(_Step, frozen=True, tag="publish"):
     devices: tuple[Device, ...] = ()
     split: bool = False
     """A slice for each device."""
+    late: bool = False
+    """The devices have binding conditions."""
+
+
+class Attach(_Step, frozen=True, tag="attach"):
+    """Report on the binding conditions of each allocation that has no report yet."""
+
+    fails: bool = False
+
+
+class DeleteSlices(_Step, frozen=True, tag="delete-slices"):
+    """Behind the driver's back."""
+
+
+class Outdate(_Step, frozen=True, tag="outdate"):
+    """A slice of an older generation turns up, in which the device is tainted NoExecute."""
+
+    device: Device
 
 
 class Taint(_Step, frozen=True, tag="taint"):
@@ -70,9 +92,17 @@ class Taint(_Step, frozen=True, tag="taint"):
 
     device: Device
     effect: Literal["", "NoSchedule", "NoExecute"] = ""
+    aged: bool = False
+    """It was added two hours ago."""
 
 
 class AddRule(_Step, frozen=True, tag="add-rule"):
+    name: Name
+    effect: Literal["NoSchedule", "NoExecute"]
+    device: Device | None = None
+
+
+class EditRule(_Step, frozen=True, tag="edit-rule"):
     name: Name
     effect: Literal["NoSchedule", "NoExecute"]
     device: Device | None = None
@@ -109,8 +139,12 @@ Step = (
     | EndPod
     | DeletePod
     | Publish
+    | Attach
+    | DeleteSlices
+    | Outdate
     | Taint
     | AddRule
+    | EditRule
     | DeleteRule
     | SetClass
     | ImpairDriver
@@ -152,11 +186,16 @@ def traits(history: History) -> frozenset[str]:
                 found |= {f"tolerates-{step.tolerates}"} if step.tolerates else set()
             case AddPod():
                 flags = {"extended": step.extended, "bound": step.bound, "end-pod": step.brief}
-                found |= {name for name, on in (flags | {"several-claims": step.uses[1:]}).items() if on}
+                flags |= {"several-claims": len(step.uses) > 1, UNBINDABLE: step.name == UNBINDABLE}
+                found |= {name for name, on in flags.items() if on}
+            case Attach(fails=True):
+                found.add("attach-fails")
+            case Taint(aged=True):
+                found |= {"taint", "aged"}
             case DeletePod(force=True):
                 found.add("force-delete")
             case Publish():
-                flags = {"split": step.split, "counters": "whole" in step.devices}
+                flags = {"split": step.split, "counters": "whole" in step.devices, "late": step.late}
                 found |= {"publish", *(name for name, on in flags.items() if on)}
             case ImpairDriver():
                 found.add(f"{step.method}-{'fails' if step.fails else 'hangs'}")

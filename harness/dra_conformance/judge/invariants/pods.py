@@ -10,7 +10,7 @@ _SKIPS_PREPARE = frozenset({"NodePrepareResources", "*"})
 
 
 def pods_are_reserved_before_bound(record: Record) -> Iterator[str]:
-    for bound in _bindings(record):
+    for bound in bindings(record):
         for name, changes in record.claims_of(bound.state).items():
             if any(change.listed for change in changes):  # The reservation may have gone unseen.
                 continue
@@ -50,7 +50,7 @@ def containers_start_prepared(record: Record) -> Iterator[str]:
                 yield f"container {pod.name}/{start.container} started while claim {name} was not prepared"
 
 
-def _bindings(record: Record) -> Iterator[Change]:
+def bindings(record: Record) -> Iterator[Change]:
     """A pod that names its node from the start is not the scheduler's doing."""
     unbound = set()
     for change in of_kind(record.changes, kinds.POD):
