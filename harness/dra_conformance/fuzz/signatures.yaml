@@ -13,6 +13,10 @@ signatures:
   symptoms: [wrong-error]
   traits: [all, match|distinct]
   says: constraint would not be satisfied
+- issue: kubernetes/kubernetes#141467
+  symptoms: [wrong-error]
+  traits: [cpus, extended]
+  says: no mapping found in pod reference
 - issue: kubernetes/kubernetes#135056
   symptoms: [stale-device]
   traits: [generations, nodes]
