@@ -76,13 +76,14 @@ class Finding:
 
     @property
     def issue(self) -> KnownIssue | None:
-        if self.subject.target != targets.UPSTREAM.name:
-            return None
+        """Of kube-scheduler, if that is judged, or of the API server."""
+        is_upstream = self.subject.target == targets.UPSTREAM.name
         used, version = self.traits, Version.parse(self.subject.kubernetes)
         for signature in signatures().signatures:
             issue = next((each for each in records_of(signature.issue) if each.affects(version)), None)
             if (
                 issue
+                and (is_upstream or issue.component == "kube-apiserver")
                 and self.subject.consumable_capacity >= signature.consumable_capacity
                 and signature.fits(self.symptom, used, self.detail)
             ):

@@ -3,11 +3,13 @@
 import argparse
 import contextlib
 import dataclasses
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from dra_api import informer
 from dra_api.errors import InputError
 from dra_conformance.backends import local
 from dra_conformance.backends.local.owned import OwnedCluster
@@ -51,6 +53,7 @@ def replay(args: argparse.Namespace) -> Iterator[Finding]:
 def _cluster(setup: Setup) -> Iterator[OwnedCluster]:
     if setup.scheduler:
         raise InputError("--mode history judges upstream and the reference; leave out --scheduler or --mode")
+    logging.getLogger(informer.__name__).setLevel(logging.ERROR)  # Outages break every watch, on purpose.
     flavor = replace(setup.flavor, kubelets=(flavors.Override(),), promises=())
     with local.start(dataclasses.replace(setup, flavor=flavor)) as cluster:
         if reason := cluster.description.lacks.get(Ability.DRIVER):

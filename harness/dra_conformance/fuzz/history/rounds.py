@@ -27,6 +27,7 @@ _HASTY_SECONDS = 3.0
 _USUAL_SECONDS = 15.0
 _KUBELET_SWEEP_SECONDS = 80.0
 """A clean-up that a kubelet has missed comes once a minute."""
+_DELAY_CLEANING_UP = {"force-delete", "unprepare-fails", "restart-driver"}
 _AFTER_API_OUTAGE_SECONDS = 45.0
 """Clients back off for up to 30 s."""
 
@@ -131,7 +132,7 @@ class Round:
         if debt.symptom == "reserved-again-and-again":
             return -1
         struck = {each.of for each in self._outages}
-        may_have_missed_it = "kubelet" in struck or player.traits & {"force-delete", "unprepare-fails"}
+        may_have_missed_it = "kubelet" in struck or player.traits & _DELAY_CLEANING_UP
         if debt.symptom in liveness.OF_CLEANING_UP and may_have_missed_it:
             seconds = _KUBELET_SWEEP_SECONDS
         elif "api-server" in struck:
