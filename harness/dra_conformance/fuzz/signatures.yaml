@@ -118,3 +118,6 @@ histories:
   says: came while it ran
 - issue: kubernetes/kubernetes#136269
   symptoms: [device-held-twice]
+- issue: deleted-waiting-pod-keeps-devices
+  symptoms: [not-scheduled]
+  traits: [late, delete-pod|force-delete]

@@ -15,6 +15,7 @@ from dra_conformance.testing import (
     needing,
     since,
     taint,
+    timeouts,
     timestamp,
 )
 
@@ -159,3 +160,23 @@ def test_the_wait_for_conditions_ends_at_the_binding_timeout(scenario):
     assert first_deallocation(scenario, claim).time >= allocated_at + TIMEOUT_SECONDS
     pod.wait_scheduled()
     assert claim.allocated_devices() == ["local"]
+
+
+@behaviour("BIND-06", needs=[BINDING_CONDITIONS])
+def test_a_pod_that_is_deleted_while_it_waits_frees_its_device(scenario):
+    """Once a pod that waited for binding conditions is gone, its device can go to another claim."""
+    scenario.publish([on_fabric("remote")])
+    first = scenario.claim()
+    waiting = scenario.pod(first)
+    first.wait_allocated()
+
+    waiting.delete()
+    first.wait_deallocated()
+    scenario.settle(again=True)
+    second = scenario.claim()
+    scenario.pod(second)
+
+    with scenario.step("the next pod"):
+        second.wait(
+            "to be allocated", lambda obj: dig(obj, "status.allocation"), within=timeouts.REACTION / 2
+        )

@@ -116,3 +116,11 @@ issues:
   failsWith: cannot allocate all claims
   since: "1.34"
   foundByUs: true
+- id: deleted-waiting-pod-keeps-devices
+  summary: A pod that is deleted while it waits for binding conditions keeps its devices in the scheduler's memory until the binding timeout
+  component: kube-scheduler
+  behaviours: [BIND-06]
+  step: the next pod
+  failsWith: to be allocated; last seen. not allocated
+  since: "1.37"
+  foundByUs: true
