@@ -121,3 +121,6 @@ histories:
 - issue: deleted-waiting-pod-keeps-devices
   symptoms: [not-scheduled]
   traits: [late, delete-pod|force-delete]
+- issue: failed-claim-hidden-by-another
+  symptoms: [failed-devices-stay]
+  traits: [several-claims|extended]

@@ -180,3 +180,25 @@ def test_a_pod_that_is_deleted_while_it_waits_frees_its_device(scenario):
         second.wait(
             "to be allocated", lambda obj: dig(obj, "status.allocation"), within=timeouts.REACTION / 2
         )
+
+
+@behaviour("BIND-07", needs=[BINDING_CONDITIONS])
+def test_every_claim_that_failed_is_cleared(scenario):
+    """If two claims of a pod fail to attach, both are deallocated, even if no other device is to be had."""
+    pool = scenario.publish([on_fabric("left"), on_fabric("right")])
+    claims = [scenario.claim(), scenario.claim()]
+    scenario.pod(*claims)
+    for claim in claims:
+        claim.wait_allocated()
+    pool.delete()
+    scenario.settle()
+
+    for claim in claims:
+        report(claim, FAILED)
+
+    def cleared():
+        return sum(not dig(claim.changes()[-1].state, "status.allocation") for claim in claims)
+
+    scenario.wait("a claim to be deallocated", cleared)
+    with scenario.step("the other claim"):
+        scenario.wait("both to be deallocated", lambda: cleared() == 2, within=timeouts.REACTION / 2)

@@ -79,6 +79,8 @@ class Campaign:
         )
         smallest = shrink(history, self._judge(suspect.symptom, until))
         found = replay(self.cluster, smallest, suspect.symptom)
+        if found is None and smallest != history:  # Hasty tries may have cut what it needs.
+            found = replay(self.cluster, history, suspect.symptom)
         if found is None:
             self.tally.unconfirmed += 1
             if was_hasty or suspect.symptom == "crash":  # A delay, or another history's doing.

@@ -25,6 +25,8 @@ _PAUSE_SECONDS = 1.0
 _LAG_SECONDS = 1.0
 _HASTY_SECONDS = 3.0
 _USUAL_SECONDS = 15.0
+_POLL_FOR_CONDITIONS_SECONDS = 6.0
+"""kube-scheduler looks at binding conditions every 5 s, and then backs off."""
 _KUBELET_SWEEP_SECONDS = 80.0
 """A clean-up that a kubelet has missed comes once a minute."""
 _DELAY_CLEANING_UP = {"force-delete", "unprepare-fails", "restart-driver"}
@@ -139,6 +141,7 @@ class Round:
             seconds = _AFTER_API_OUTAGE_SECONDS
         else:
             seconds = _HASTY_SECONDS if debt.symptom in self._hasty_for else _USUAL_SECONDS
+        seconds += _POLL_FOR_CONDITIONS_SECONDS * ("late" in player.traits)
         return seconds * timeouts.patience()
 
     @contextlib.contextmanager

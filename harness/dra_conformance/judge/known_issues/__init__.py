@@ -15,6 +15,15 @@ from dra_conformance.judge.waivers import Waiver, names_case
 from dra_conformance.model.cluster import Component
 
 
+class Filing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What a report to upstream needs."""
+
+    steps: str
+    cause: str
+    search: str
+    """What came of looking for an existing report."""
+
+
 class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     id: str
     """Upstream's report, as in `kubernetes/kubernetes#134434`, or a name where there is none."""
@@ -46,6 +55,7 @@ class KnownIssue(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fie
     """The component has the fault only with this gate on."""
     crashes: tuple[str, ...] = ()
     """The behaviours that make the component exit, and the needs whose behaviours all do."""
+    filing: Filing | None = None
 
     def affects(self, version: Version) -> bool:
         fixes = [Version.parse(fix) for fix in self.fixed_in]

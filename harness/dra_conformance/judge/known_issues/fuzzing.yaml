@@ -124,3 +124,33 @@ issues:
   failsWith: to be allocated; last seen. not allocated
   since: "1.37"
   foundByUs: true
+  filing:
+    steps: >-
+      Publish one device with `bindingConditions`, and create a claim and a pod for it. Once the claim is allocated,
+      delete the pod; the claim is deallocated. Create another claim and pod. That pod stays pending with
+      "cannot allocate all claims", although no claim holds the device. One that uses the first claim is told that
+      it "is in the process of being allocated". 1.36.8 allocates at once.
+    cause: >-
+      In `dynamicresources.go`, `PreBind` drops an allocation from the in-flight ones only when it returns success, which
+      is after the wait for the conditions (kubernetes#139418). That wait polls the claim and not the pod, and
+      `isClaimReadyForBinding` takes a claim without an allocation for one that is not ready yet. So `Unreserve` comes
+      only at the binding timeout, 10 minutes by default, or when the claim is deleted.
+    search: None was found, by the messages or by the functions' names.
+- id: failed-claim-hidden-by-another
+  summary: A claim whose binding conditions failed stays allocated while another claim of its pod cannot be allocated
+  component: kube-scheduler
+  behaviours: [BIND-07]
+  step: the other claim
+  failsWith: both to be deallocated
+  since: "1.34"
+  foundByUs: true
+  filing:
+    steps: >-
+      Publish two devices with `bindingConditions` and `bindingFailureConditions`, and create a pod with two claims. Once both
+      are allocated, withdraw the devices and set the failure condition in both claims. One claim is deallocated. The other
+      keeps its failed device and its status, where KEP-5007 says that they are cleared.
+    cause: >-
+      In `dynamicresources.go`, `PostFilter` deallocates one claim for each attempt, from those that `Filter` has recorded as
+      unavailable. `Filter` records them only after the allocator has succeeded. In the next attempt it returns
+      "cannot allocate all claims" for the first claim, and so never records the second.
+    search: None was found.

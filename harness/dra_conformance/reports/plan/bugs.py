@@ -9,7 +9,7 @@ import msgspec
 
 from dra_api.documents import load_config
 from dra_api.releases import CHECKED_VERSIONS, Version
-from dra_conformance.judge.known_issues import KnownIssue
+from dra_conformance.judge.known_issues import Filing, KnownIssue
 from dra_conformance.reports.markdown import escape, prose, table
 from dra_conformance.reports.model import Outcome, Report, Verdict
 from dra_conformance.reports.plan.model import Entry
@@ -75,9 +75,24 @@ def as_markdown(
         ),
     }
     remaining = dict.fromkeys(_link(issue) for issue in ordered if issue.affects(newest))
-    return f"Kubernetes {newest} still has these {len(remaining)}: {', '.join(remaining)}.\n\n" + "\n".join(
-        f"## {title}\n\n{table(*content)}\n" for title, content in sections.items() if content[1]
-    )
+    parts = [f"Kubernetes {newest} still has these {len(remaining)}: {', '.join(remaining)}.\n"]
+    parts += (f"## {title}\n\n{table(*content)}\n" for title, content in sections.items() if content[1])
+    if filings := [_filing(issue, issue.filing, newest) for issue in ordered if issue.filing]:
+        parts += ["## Ready to be filed\n", *filings]
+    return "\n".join(parts)
+
+
+def _filing(issue: KnownIssue, filing: Filing, newest: Version) -> str:
+    command = f"dra-conformance run --kubernetes {newest} --strict -k '{' or '.join(_behaviour_ids(issue))}'"
+    paragraphs = [
+        f"### {_link(issue)}",
+        f"{prose(issue.summary)}. In {issue.component} since {escape(issue.since)}.",
+        f"**To reproduce.** {prose(filing.steps)}",
+        f"```sh\n{command}\n```",
+        f"**Cause.** {prose(filing.cause)}",
+        f"**Existing report.** {prose(filing.search)}",
+    ]
+    return "\n\n".join(paragraphs) + "\n"
 
 
 def sightings(issue: KnownIssue, reports: Iterable[Report]) -> tuple[list[str], list[str]]:
