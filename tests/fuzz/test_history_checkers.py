@@ -1,5 +1,6 @@
 """Each checker of histories speaks up for its fault, and is silent about the nearest thing that is right."""
 
+import dataclasses
 import itertools
 import math
 from datetime import UTC, datetime
@@ -119,6 +120,12 @@ def bound_after(reserved):
     return sight(PENDING, reserved, pod(resourceVersion="2"))
 
 
+def gone(*, bound_at):
+    deleted = claim("p")
+    deleted.state["metadata"]["resourceVersion"] = "5"
+    return sight(pod(resourceVersion=bound_at), Change(0, kinds.CLAIM, deleted.state, deleted=True))
+
+
 def allocated(time):
     return sight(pool(taint(10), time=10), claim(held=False), claim(time=time))
 
@@ -132,12 +139,27 @@ def allocated(time):
         ("evicted-for-a-lifted-taint", evicted(16, pool(time=12)), evicted(16, pool(time=15.5))),
         ("allocated-although-tainted", allocated(12), allocated(10.5)),
         ("bound-early", bound_after(late()), bound_after(late(s.ATTACHED))),
+        ("claim-gone-in-use", gone(bound_at="4"), gone(bound_at="6")),
         ("device-held-twice", sight(claim(), claim(name="b")), sight(claim(), claim(name="b", held=False))),
     ],
 )
 def test_what_must_never_happen(symptom, wrong, right):
     assert symptom in [each.symptom for each in safety.breaches(wrong, lag=1)]
     assert list(safety.breaches(right, lag=1)) == []
+
+
+def test_a_later_claim_of_the_same_name_is_not_what_a_container_started_with():
+    seen, successor = ran(4, exited_at=3), claim("p", time=9)
+    successor.state["metadata"]["uid"] = "successor"
+
+    assert (
+        list(
+            safety.breaches(
+                dataclasses.replace(seen, changes=[*seen.changes, claim(held=False), successor]), lag=1
+            )
+        )
+        == []
+    )
 
 
 def drawn(seed, themes=generate.THEMES):

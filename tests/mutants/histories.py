@@ -1,6 +1,7 @@
 """Hunts planted faults with the fuzzer's histories, which know nothing of them."""
 
 import contextlib
+import itertools
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -15,7 +16,7 @@ from dra_conformance.model import flavors
 from dra_conformance.model.cluster import Setup
 from tests.mutants.planting import planted, source_copy
 
-MINUTES = 10
+ROUNDS = 30
 SEED = 1
 GOAL = 0.9
 
@@ -28,30 +29,33 @@ def hunt_all(faults, jobs):
 
 
 def hunt(fault):
-    """A finding counts if it is no known issue, and the same round does not show it without the fault."""
-    began, played = time.monotonic(), 0
+    began = time.monotonic()
     with source_copy() as copy, planted(fault, copy), _cluster() as cluster:
-        for batch in generate.rounds(SEED, campaign.themes_of(cluster), campaign.LANES):
-            played, suspects = played + len(batch), _unexplained(cluster, batch)
-            seconds = time.monotonic() - began
-            if suspects and (symptoms := suspects - _without_a_fault(batch)):
-                print(f"{min(symptoms):<28}{played:>4} histories {seconds:>4.0f} s  {fault.name}", flush=True)
-                return True
-            if seconds > 60 * MINUTES:
-                break
-    print(f"{'SURVIVED':<28}{played:>4} histories {seconds:>4.0f} s  {fault.name}", flush=True)
-    return False
+        played, catch = _search(cluster)
+    verdict = catch.symptom if catch else "SURVIVED"
+    print(f"{verdict:<28}{played:>4} histories {time.monotonic() - began:>4.0f} s  {fault.name}", flush=True)
+    if catch:
+        print(f"{'':<28}  {catch.detail}", flush=True)
+    return bool(catch)
 
 
-def _without_a_fault(batch):
+def _search(cluster):
+    """A finding counts if it is no known issue, comes again, and does not come without the fault."""
+    played = 0
+    for batch in itertools.islice(generate.rounds(SEED, campaign.themes_of(cluster), campaign.LANES), ROUNDS):
+        played += len(batch)
+        for history, result in zip(batch, Round(cluster).play(batch), strict=True):
+            if result and not Finding(cluster.description, history, result, 1, 1).issue:
+                again = campaign.replay(cluster, history, result.breach.symptom)
+                if again and not _comes_without_a_fault(again):
+                    return played, again
+    return played, None
+
+
+def _comes_without_a_fault(finding):
     with source_copy(), _cluster() as cluster:
-        return _unexplained(cluster, batch)
-
-
-def _unexplained(cluster, batch):
-    results = zip(batch, Round(cluster).play(batch), strict=True)
-    findings = (Finding(cluster.description, history, result, 1, 1) for history, result in results if result)
-    return {each.symptom for each in findings if not each.issue}
+        results = Round(cluster).play([finding.history] * campaign.LANES)
+    return any(each and each.breach.symptom == finding.symptom for each in results)
 
 
 @contextlib.contextmanager

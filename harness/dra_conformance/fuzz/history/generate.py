@@ -51,6 +51,8 @@ class _Author:
             each: _SHARE_OF_RARE_THEMES if each in _RARE_THEMES else _SHARE_OF_THEMES for each in themes
         }
         self._on = {each for each in sorted(themes) if dice.random() < shares[each]}
+        if "tolerations" in self._on:  # They need something to tolerate.
+            self._on.add("taints")
         self._claims: list[str] = []
         self._pods: list[str] = []
         self._rules: list[str] = []
@@ -62,8 +64,15 @@ class _Author:
         opening = [self._publish() for _ in range(self._pick("slices", 0, 0, 1) or is_special)]
         opening += [self._add_claim() for _ in range(self._pick(None, 1, 2))]
         opening += [self._add_pod() for _ in range(self._pick(None, 1, 2))]
-        later = (tuple(self._step() for _ in range(self._pick(None, 1, 2, 3, 4))) for _ in outages[1:])
+        later = (tuple(self._steps(self._pick(None, 1, 2, 3, 4))) for _ in outages[1:])
         return tuple(map(s.Phase, (tuple(opening), *later), outages))
+
+    def _steps(self, number: int) -> Iterator[s.Step]:
+        for _ in range(number):
+            yield (step := self._step())
+            # Now and then a taint is gone before anything that it has set off can fall due.
+            if isinstance(step, s.Taint) and step.effect and self._pick(None, False, False, True):
+                yield s.Taint(self._tainted.pop())
 
     def _step(self) -> s.Step:
         on, pods, claims = self._on, bool(self._pods), bool(self._claims)
@@ -126,7 +135,7 @@ class _Author:
     def _taint(self) -> s.Step:
         if self._tainted and self._pick(None, False, True):
             return s.Taint(self._tainted.pop())
-        self._tainted.append(self._pick(None, "dev-0", *s.PLAIN_DEVICES))
+        self._tainted.append(self._pick(None, "dev-0", "dev-0", *s.PLAIN_DEVICES))
         effect = self._pick(None, "NoSchedule", "NoExecute", "NoExecute")
         return s.Taint(self._tainted[-1], effect, self._pick("tolerations", False, False, True))
 

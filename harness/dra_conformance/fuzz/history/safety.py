@@ -115,8 +115,9 @@ def _given_although_tainted(sight: Sight, lag: float) -> Iterator[Breach]:
 
 def _gone_in_use(sight: Sight) -> Iterator[Breach]:
     """A scheduler may delete the claim that it made for a pod that it has not bound."""
-    bound = {each.uid for each in of_kind(sight.changes, kinds.POD) if dig(each.state, "spec.nodeName")}
+    with_node = [each for each in of_kind(sight.changes, kinds.POD) if dig(each.state, "spec.nodeName")]
     for claim in of_kind(sight.changes, kinds.CLAIM):
+        bound = {each.uid for each in with_node if revision(each.state) < revision(claim.state)}
         users = [each for each in dig(claim.state, "status.reservedFor", ()) if each["uid"] in bound]
         if claim.deleted and not claim.listed and users:
             yield Breach(

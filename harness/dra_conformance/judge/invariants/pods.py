@@ -26,11 +26,15 @@ def containers_start_prepared(record: Record) -> Iterator[str]:
     for start in record.starts:
         if (pod := pods.get(start.pod_uid)) is None:
             continue
+        reserved = (
+            [claim for claim in changes if is_reserved_for(claim.state, pod.state)]
+            for changes in record.claims_of(pod.state).values()
+        )
         held = {
             (claim.name, claim.uid, device.driver)
-            for changes in record.claims_of(pod.state).values()
+            for changes in reserved
             for claim in changes
-            if is_reserved_for(claim.state, pod.state)
+            if claim.uid == changes[0].uid  # A later claim of that name is not what the pod started with.
             for device, result in results(claim.state)
             if _SKIPS_PREPARE.isdisjoint(result.get("skipNodeOperations", ()))
         }
