@@ -124,3 +124,6 @@ histories:
 - issue: failed-claim-hidden-by-another
   symptoms: [failed-devices-stay]
   traits: [several-claims|extended]
+- issue: failed-binding-leaks-the-allocation
+  symptoms: [stays-allocated]
+  traits: [unbindable|attach-fails]

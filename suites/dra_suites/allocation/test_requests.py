@@ -168,3 +168,25 @@ def test_devices_are_free_again_after_a_failed_binding(scenario):
     scenario.settle(again=True)
     unlucky.delete()  # Before 1.34, only this makes the controller look at the claim.
     scenario.pod(scenario.claim(), settle=False).wait_scheduled()
+
+
+@behaviour("ALLOC-46", needs=[NODE_OBJECTS, ALL_DEVICES])
+def test_a_claim_is_deallocated_when_a_pod_that_was_never_bound_is_gone(scenario):
+    """A claim gives up its devices once its only pod is gone, also if the binding of that pod had failed."""
+    node = scenario.add_node()
+    scenario.publish(devices(1), on=node.name)
+    scenario.settle()
+    refuse_bindings(scenario, "unlucky")
+    claim = scenario.claim()
+    unlucky = scenario.pod(claim, name="unlucky")
+    unlucky.wait_unschedulable(REFUSAL, error=True)
+    node.patch({"spec": {"unschedulable": True}})  # Or the deletion could fall into a further attempt.
+    unlucky.wait_unschedulable()
+    claim.wait("to lose its reservation", lambda obj: not dig(obj, "status.reservedFor"))
+
+    unlucky.delete()
+
+    with scenario.step("the claim"):
+        claim.wait(
+            "to be deallocated", lambda obj: not dig(obj, "status.allocation"), within=timeouts.REACTION / 2
+        )

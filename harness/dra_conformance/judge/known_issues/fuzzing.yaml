@@ -154,3 +154,21 @@ issues:
       unavailable. `Filter` records them only after the allocator has succeeded. In the next attempt it returns
       "cannot allocate all claims" for the first claim, and so never records the second.
     search: None was found.
+- id: failed-binding-leaks-the-allocation
+  summary: After a failed binding, a claim stays allocated for good once its pod is deleted
+  component: kube-scheduler
+  behaviours: [ALLOC-46]
+  step: the claim
+  failsWith: to be deallocated; last seen. allocated
+  since: "1.32"
+  foundByUs: true
+  filing:
+    steps: >-
+      Publish one device, and refuse `pods/binding` with a ValidatingAdmissionPolicy. Create a claim, not from a template,
+      and a pod for it. After the binding has failed, delete the pod. The claim keeps the device with an empty
+      `reservedFor`, and no other claim can have it until this one is used or deleted.
+    cause: >-
+      `Unreserve` in `dynamicresources.go` takes the pod out of `reservedFor` and leaves the allocation for the next attempt.
+      The claim controller's `syncClaim` deallocates only when it removes the last reservation itself, on purpose. With the pod
+      gone, neither acts again.
+    search: None was found. kubernetes#118613 asked that a claim be deallocated after its last user.
