@@ -101,6 +101,13 @@ def test_what_is_owed(symptom, owing, even):
     assert liveness.debts(even) == []
 
 
+@pytest.mark.parametrize(("offered", "is_owed"), [(["dev-1"], True), (["dev-1", "whole"], False)])
+def test_a_partition_is_not_owed_while_an_unlisted_device_is_held(offered, is_owed):
+    seen = dataclasses.replace(sight(claim(name="holder"), *WAITING), offered=offered)
+
+    assert ("not-scheduled" in [each.symptom for each in liveness.debts(seen)]) == is_owed
+
+
 def ran(unprepared_at, exited_at=math.inf, devices=("x",)):
     times = {"started": 2, "exited": exited_at}
     events = [ContainerEvent(time, event, "ns", "p", "p", "main", devices) for event, time in times.items()]

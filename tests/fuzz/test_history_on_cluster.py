@@ -25,6 +25,13 @@ def test_a_round_tells_a_known_issue_from_a_sound_history(start_cluster, tmp_pat
     assert read_finding(write_finding(finding, tmp_path)).phases == LOOPING
 
 
+def test_the_reference_lets_go_of_an_earlier_reservation_when_the_binding_fails(start_cluster):
+    waiting = (s.Publish(("dev-0",), late=True), s.AddClaim("a"), s.AddPod(s.UNBINDABLE, ("a",)))
+
+    with start_cluster(kubelets=1, target="reference") as cluster:
+        assert Round(cluster).play([(s.Phase(waiting), s.Phase((s.Attach(),)))]) == [None]
+
+
 @pytest.mark.parametrize(
     ("phases", "cause"), [("[]", "phases"), ("[{steps: [{do: explode}]}]", "explode")], ids=["none", "step"]
 )

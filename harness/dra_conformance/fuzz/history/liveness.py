@@ -117,10 +117,11 @@ def _fits(sight: Sight, claims: Sequence[Json]) -> bool:
     ):
         return False
     held = [name for claim in sight.claims.values() for name in devices_of(claim)]
+    # Open: what a held device draws from the counters once its pool no longer lists it.
+    is_unsure = "whole" in sight.offered and not set(held) <= set(sight.offered)
+    sure = [name for name in sight.offered if not (is_unsure and name in ("whole", *PARTS_OF_WHOLE))]
     choices = (
-        itertools.combinations(
-            [name for name in sight.offered if is_open(name, claim)], demand_of(claim)["count"]
-        )
+        itertools.combinations([name for name in sure if is_open(name, claim)], demand_of(claim)["count"])
         for claim in claims
         if not devices_of(claim)
     )

@@ -100,8 +100,8 @@ class DeviceCheck(Check):
             use = self._uses[entry]
             self._books.reservations.keep(use.claim)
             # The scheduler's own claim is written in any case, since it may just have been deleted.
-            if use.missing or is_extended(use.claim):
-                writers.append(ClaimWriter(use.claim, use.consumers))
+            is_stored = not (use.missing or is_extended(use.claim))
+            writers.append(ClaimWriter(use.claim, use.consumers, is_stored=is_stored))
         for entry, claim in self._pending.items():
             allocation = _stamped(found[entry]) if self._honours_conditions else found[entry]
             self._books.ledger.assume(claim, allocation)

@@ -22,8 +22,14 @@ class ClaimWriter:
     """
 
     def __init__(
-        self, claim: ResourceClaim, consumers: Sequence[Consumer], allocation: Allocation | None = None
+        self,
+        claim: ResourceClaim,
+        consumers: Sequence[Consumer],
+        allocation: Allocation | None = None,
+        *,
+        is_stored: bool = False,
     ) -> None:
+        """`is_stored` says that an earlier attempt made the reservation, so that it only needs undoing."""
         self.claim = claim
         self.allocation = allocation
         self.outdated: set[str] = set()
@@ -31,9 +37,11 @@ class ClaimWriter:
         self._metadata = claim.metadata
         self._consumers = msgspec.to_builtins(list(consumers))
         self._pods = {each.uid for each in consumers if each.resource == POD.plural}
-        self._started = False
+        self._started = self._is_stored = is_stored
 
     def write(self, client: Client) -> None:
+        if self._is_stored:
+            return
         if not self._metadata.uid:
             self._create(client)
         self._started = True
@@ -47,7 +55,9 @@ class ClaimWriter:
         if self._started and not self.claim.metadata.uid:
             self.delete(client)
         elif self._started:
-            self.release(client, deallocate=self.allocation is not None)
+            # The claim controller frees only what it takes the last reservation from.
+            is_a_schedulers = self.allocation is not None or FINALIZER in self._metadata.finalizers
+            self.release(client, deallocate=is_a_schedulers)
 
     def clear(self, client: Client) -> None:
         """Drop the allocation and all reservations, if the claim is still as the scheduler saw it."""
