@@ -94,6 +94,11 @@ TAINTED = (claim("p", tolerations=FOR_A_WHILE), pod(), pool(taint(10), time=10))
             sight(pod(), *[claim(), claim("p")] * 6),
             sight(pod(), *[claim(), claim("p")] * 2),
         ),
+        (
+            "reserved-again-and-again",
+            sight(pod("Succeeded", name=s.UNBINDABLE), *[claim(s.UNBINDABLE), claim()] * 6),
+            sight(REFUSED, *[claim(s.UNBINDABLE), claim()] * 6),
+        ),
     ],
 )
 def test_what_is_owed(symptom, owing, even):

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -29,6 +30,7 @@ def hunt_all(faults, jobs):
 
 
 def hunt(fault):
+    logging.getLogger("dra_api.informer").setLevel(logging.ERROR)  # Outages break every watch.
     began = time.monotonic()
     with source_copy() as copy, planted(fault, copy), _cluster() as cluster:
         played, catch = _search(cluster)

@@ -175,6 +175,8 @@ def _restless_reservations(sight: Sight) -> Iterator[Breach]:
         users = {(each["name"], each["uid"]) for each in dig(change.state, "status.reservedFor", ())}
         times.update((change.name, *user) for user in users - before.get(change.uid, set()))
         before[change.uid] = users
-    for (claim, pod, _), number in times.items():
-        if number > _MOST_RESERVATIONS and pod != UNBINDABLE:
+    pods = (each for each in of_kind(sight.changes, kinds.POD) if each.name == UNBINDABLE)
+    refused = {each.uid for each in pods if not dig(each.state, "spec.nodeName")}
+    for (claim, pod, uid), number in times.items():
+        if number > _MOST_RESERVATIONS and uid not in refused:
             yield Breach("reserved-again-and-again", f"claim {claim} is reserved for pod {pod} over and over")

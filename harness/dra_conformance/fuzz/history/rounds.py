@@ -32,6 +32,7 @@ _KUBELET_SWEEP_SECONDS = 80.0
 _DELAY_CLEANING_UP = {"force-delete", "unprepare-fails", "restart-driver"}
 _AFTER_API_OUTAGE_SECONDS = 45.0
 """Clients back off for up to 30 s."""
+_LONGEST_PHASE_SECONDS = 180.0
 
 
 class Result(NamedTuple):
@@ -45,7 +46,7 @@ class _Player:
         self.debt: Breach | None = None
         self.result: Result | None = None
         self._since: dict[Breach, float] = {}
-        self._activity, self._last_active = -1, 0.0
+        self._activity, self._last_active, self._began = -1, 0.0, 0.0
 
     def play(self, phase: Phase) -> None:
         for step in phase.steps:
@@ -60,13 +61,17 @@ class _Player:
         self.debt = next(
             (debt for debt, since in self._since.items() if now > since + limit(self, debt)), None
         )
+        if now > self._began + _LONGEST_PHASE_SECONDS * timeouts.patience():
+            self.debt = self.debt or Breach(
+                "never-at-rest", "its objects keep changing, though no step is taken"
+            )
         if any(debt.symptom == "not-started" and now > since + 1 for debt, since in self._since.items()):
             self.lane.nudge(sight)
         quiet = _QUIET_SECONDS_IF_IMPAIRED if sight.driver_is_impaired else _QUIET_SECONDS
         return bool(self.debt) or (not self._since and now > self._last_active + quiet)
 
     def begin_to_wait(self) -> None:
-        self._since, self._activity = {}, -1
+        self._since, self._activity, self._began = {}, -1, time.monotonic()
 
 
 class Round:
