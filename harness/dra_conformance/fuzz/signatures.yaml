@@ -82,7 +82,7 @@ histories:
   symptoms: [evicted-though-tolerated]
   says: lacks the claim's tolerations
 - issue: toleration-without-effect-evicted
-  symptoms: [evicted-without-cause]
+  symptoms: [evicted-without-cause, evicted-though-tolerated]
   traits: [tolerates-any-effect]
 - issue: kubernetes/kubernetes#141290
   symptoms: [not-evicted]
