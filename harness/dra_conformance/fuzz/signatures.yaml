@@ -126,4 +126,4 @@ histories:
   traits: [several-claims|extended]
 - issue: failed-binding-leaks-the-allocation
   symptoms: [stays-allocated]
-  traits: [unbindable|attach-fails]
+  traits: [unbindable|attach-fails|delete-pod|force-delete]

@@ -166,7 +166,8 @@ issues:
     steps: >-
       Publish one device, and refuse `pods/binding` with a ValidatingAdmissionPolicy. Create a claim, not from a template,
       and a pod for it. After the binding has failed, delete the pod. The claim keeps the device with an empty
-      `reservedFor`, and no other claim can have it until this one is used or deleted.
+      `reservedFor`, and no other claim can have it until this one is used or deleted. No policy is needed if the pod
+      is deleted while the scheduler writes the allocation.
     cause: >-
       `Unreserve` in `dynamicresources.go` takes the pod out of `reservedFor` and leaves the allocation for the next attempt.
       The claim controller's `syncClaim` deallocates only when it removes the last reservation itself, on purpose. With the pod
