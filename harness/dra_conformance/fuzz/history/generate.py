@@ -19,6 +19,7 @@ THEMES = _RARE_THEMES | frozenset(
     | {"taints", "rules", "tolerations", "counters", "extended"}
 )
 _CLAIMS, _PODS, _RULES = ("a", "b", "c"), ("p", "q", "r", "s"), ("x", "y")
+_LIMITED = ("for-a-while", "for-an-hour")
 _PHASES = 5
 _SHARE_OF_THEMES, _SHARE_OF_RARE_THEMES = 0.4, 0.15
 _OUTAGES_PER_PHASE = 0.12
@@ -53,6 +54,8 @@ class _Author:
         self._on = {each for each in sorted(themes) if dice.random() < shares[each]}
         if "tolerations" in self._on:  # They need something to tolerate.
             self._on.add("taints")
+        # Most claims of a history tolerate the same, or the least tolerant would decide each pod's fate.
+        self._tolerates = self._pick("tolerations", "", "no-execute", "any-effect", *_LIMITED * 2)
         self._claims: list[str] = []
         self._pods: list[str] = []
         self._rules: list[str] = []
@@ -85,7 +88,7 @@ class _Author:
             self._publish: 3 * ("slices" in on),
             s.DeleteSlices: 0.5 * ("slices" in on),
             lambda: s.Attach(self._pick(None, False, False, True)): 6 * ("late" in on),
-            self._taint: 4 * ("taints" in on),
+            self._taint: 4 * ("taints" in on) + 4 * ("tolerations" in on),
             lambda: s.Outdate(self._pick(None, "dev-0", "dev-1")): 0.5 * ("taints" in on),
             self._rule: 4 * ("rules" in on),
             self._set_class: ("class" in on) * (1 if self._class_selects else 4),
@@ -107,8 +110,7 @@ class _Author:
 
     def _add_claim(self) -> s.Step:
         name = self._new(self._pick("templates", _CLAIMS, (s.TEMPLATE, *_CLAIMS)), self._claims)
-        limited = ("for-a-while", "for-a-while", "for-an-hour")
-        tolerates = self._pick("tolerations", "", "no-execute", "any-effect", *limited)
+        tolerates = self._pick("tolerations", "", "for-a-while", *[self._tolerates] * 8)
         return s.AddClaim(name, self._pick(None, 1, 1, 2), tolerates)
 
     def _delete_claim(self) -> s.Step:
@@ -136,8 +138,10 @@ class _Author:
         if self._tainted and self._pick(None, False, True):
             return s.Taint(self._tainted.pop())
         self._tainted.append(self._pick(None, "dev-0", "dev-0", *s.PLAIN_DEVICES))
-        effect = self._pick(None, "NoSchedule", "NoExecute", "NoExecute")
-        return s.Taint(self._tainted[-1], effect, self._pick("tolerations", False, False, True))
+        effect = self._pick(None, "NoSchedule", "NoExecute", "NoExecute", "NoExecute")
+        # Only an old taint outlasts a toleration of an hour.
+        aged = self._dice.random() < (0.7 if self._tolerates == "for-an-hour" else 0.1)
+        return s.Taint(self._tainted[-1], effect, aged)
 
     def _rule(self) -> s.Step:
         verb = self._pick(None, "add", "edit", "delete", "delete") if self._rules else "add"
