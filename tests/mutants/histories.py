@@ -42,14 +42,14 @@ def hunt(fault):
 
 
 def _search(cluster):
-    """A finding counts if it is no known issue, comes again, and does not come without the fault."""
+    """A finding counts if it is no known issue, mostly comes again, and never without the fault."""
     played = 0
     for batch in itertools.islice(generate.rounds(SEED, campaign.themes_of(cluster), campaign.LANES), ROUNDS):
         played += len(batch)
         for history, result in zip(batch, Round(cluster).play(batch), strict=True):
             if result and not Finding(cluster.description, history, result, 1, 1).issue:
                 again = campaign.replay(cluster, history, result.breach.symptom)
-                if again and not _comes_without_a_fault(again):
+                if again and 2 * again.times >= again.tries and not _comes_without_a_fault(again):
                     return played, again
     return played, None
 

@@ -86,7 +86,7 @@ class _Author:
             self._delete_claim: 1 * claims,
             lambda: s.EndPod(self._pick(None, *self._pods)): 2 * ("ending" in on and pods),
             self._publish: 3 * ("slices" in on),
-            s.DeleteSlices: 0.5 * ("slices" in on),
+            s.DeleteSlices: 0.5 * ("slices" in on) + 3 * bool(self._rules),  # Rules must find the new ones.
             lambda: s.Attach(self._pick(None, False, False, True)): 6 * ("late" in on),
             self._taint: 4 * ("taints" in on) + 4 * ("tolerations" in on),
             lambda: s.Outdate(self._pick(None, "dev-0", "dev-1")): 0.5 * ("taints" in on),
