@@ -132,9 +132,9 @@ def bound_after(reserved):
     return sight(PENDING, reserved, pod(resourceVersion="2"))
 
 
-def gone(*, bound_at):
+def gone(*, bound_at, finalizers=()):
     deleted = claim("p")
-    deleted.state["metadata"]["resourceVersion"] = "5"
+    deleted.state["metadata"] |= {"resourceVersion": "5", "finalizers": finalizers}
     return sight(pod(resourceVersion=bound_at), Change(0, kinds.CLAIM, deleted.state, deleted=True))
 
 
@@ -152,6 +152,7 @@ def allocated(time):
         ("allocated-although-tainted", allocated(12), allocated(10.5)),
         ("bound-early", bound_after(late()), bound_after(late(s.ATTACHED))),
         ("claim-gone-in-use", gone(bound_at="4"), gone(bound_at="6")),
+        ("claim-gone-in-use", gone(bound_at="4"), gone(bound_at="4", finalizers=["added meanwhile"])),
         ("device-held-twice", sight(claim(), claim(name="b")), sight(claim(), claim(name="b", held=False))),
     ],
 )

@@ -5,7 +5,13 @@ import math
 from collections.abc import Iterator
 
 from dra_api import kinds
-from dra_conformance.fuzz.history.sight import Sight, devices_of, lacks_attachment, name_of, tolerations_of
+from dra_conformance.fuzz.history.sight import (
+    Sight,
+    devices_of,
+    is_leaving,
+    lacks_attachment,
+    tolerations_of,
+)
 from dra_conformance.fuzz.history.steps import Breach
 from dra_conformance.judge import invariants
 from dra_conformance.judge.history import Change, dig, of_kind, revision
@@ -119,10 +125,11 @@ def _gone_in_use(sight: Sight) -> Iterator[Breach]:
     for claim in of_kind(sight.changes, kinds.CLAIM):
         bound = {each.uid for each in with_node if revision(each.state) < revision(claim.state)}
         users = [each for each in dig(claim.state, "status.reservedFor", ()) if each["uid"] in bound]
-        if claim.deleted and not claim.listed and users:
+        # The API server lets a deletion pass a finalizer that is added meanwhile (kubernetes#77988).
+        is_overtaken = dig(claim.state, "metadata.finalizers") and not is_leaving(claim.state)
+        if claim.deleted and not claim.listed and users and not is_overtaken:
             yield Breach(
-                "claim-gone-in-use",
-                f"claim {name_of(claim.state)} went while reserved for {users[0]['name']}",
+                "claim-gone-in-use", f"claim {claim.name} went while reserved for {users[0]['name']}"
             )
 
 

@@ -27,3 +27,10 @@ bugs:
       When many bound pods share claims that are being reserved at the same time, the claim controller loses so many
       conflicts that it puts off its retries for minutes.
     reason: It takes hundreds of pods and would hold up later tests. EVICT-27 avoids it by binding its pods last.
+  - id: kubernetes/kubernetes#77988
+    link: https://github.com/kubernetes/kubernetes/issues/77988
+    summary: >-
+      A deletion that the API server has begun ignores a finalizer that is added meanwhile. So a claim that is deleted
+      just as it is allocated can vanish under its bound pod.
+    reason: >-
+      No test forces that order. The fuzzer hit it on 1.37.3 on a busy machine, and now passes over it.
