@@ -12,7 +12,16 @@ from dra_conformance.backends.local.owned import OwnedCluster
 from dra_conformance.fuzz.history import liveness, safety
 from dra_conformance.fuzz.history.lane import Lane
 from dra_conformance.fuzz.history.sight import Sight
-from dra_conformance.fuzz.history.steps import UNBINDABLE, Breach, History, MendDriver, Outage, Phase, traits
+from dra_conformance.fuzz.history.steps import (
+    UNBINDABLE,
+    Breach,
+    History,
+    MendDriver,
+    Outage,
+    Phase,
+    SetClass,
+    traits,
+)
 from dra_conformance.judge.timeline import clock, timeline
 from dra_conformance.model import timeouts
 from dra_conformance.model.cluster import Role, SetupError
@@ -107,8 +116,10 @@ class Round:
             with self._suffering(outage):
                 self._each(lambda player, n=number: player.play((*player.history[n:], Phase())[0]))  # type: ignore[misc]
             self._settle()
-        self._each(lambda player: player.lane.do(MendDriver()))
-        self._settle()
+        # One kind at a time, so that no other event brings a retry that this one should have.
+        for mend in MendDriver(), SetClass():
+            self._each(lambda player, step=mend: player.lane.do(step))  # type: ignore[misc]
+            self._settle()
         deadlines = [liveness.last_deadline(each.lane.look()) for each in self._playing()]
         if (remaining := max(deadlines, default=0) + _LAG_SECONDS - time.time()) > 0:
             time.sleep(remaining)
