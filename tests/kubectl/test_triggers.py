@@ -39,6 +39,7 @@ def counted_from_capacity():
 OBJECTS = {
     "into the group's shared claim": [SERVED, claim(), pod(claims="c", **GROUP, **asking(**LIMIT))],
     "allocations swapped": [claim(), template(), pod(claims="c", templates="t", **GROUP)],
+    "before its allocation": [SERVED, claim(), pod(claims="c", **GROUP, **asking(**LIMIT))],
     "finds no cycle state": [template(), pod(templates="t", **GROUP)],
     "no health for devices that it got through": [SERVED, pod(**asking(**LIMIT))],
     "has only one of its requests": [

@@ -102,6 +102,44 @@ issues:
       group \S+ encountered an error)[^\n]*(\n|\Z))+\Z'
     foundByUs: true
 
+  - id: gang-claim-falls-back-to-unallocated
+    summary: >-
+      a pod of a gang is never bound, because the scheduler's cache has gone back to their shared claim as it was before
+      its allocation
+    symptom: >-
+      Part of a gang is bound. Another pod is tried many times a second, and each time its claim "got allocated elsewhere in
+      the meantime".
+    workaround: Change the shared claim in any way, for example with `kubectl annotate`.
+    trigger:
+      when: pod.group && size(claims) > 1
+      stuck: scheduler
+      message: allocated elsewhere
+    component: kube-scheduler
+    since: '1.37'
+    seenOn: [1.37.3]
+    firstPassed: [1.38.0-rc.0]
+    promise:
+      text: Gang scheduling ensures that a group of Pods are scheduled on an "all-or-nothing" basis.
+      link: https://kubernetes.io/docs/concepts/scheduling-eviction/gang-scheduling/
+    behaviours: [CROSS-02, CROSS-20, CROSS-30]
+    values: [group-claim|sharing-gang|gang-claim]
+    intermittent: true
+    failsWith: 'to be bound; last seen: .*got allocated elsewhere in the meantime'
+    foundByUs: true
+    filing:
+      steps: >-
+        Create a gang of three pods that share one unallocated claim, and that each also ask for an extended resource which
+        DRA serves. On a busy machine, 5 of 70 such gangs kept one pod pending. Each was bound once the claim was annotated.
+      cause: >-
+        One pod writes the claim and assumes the result, and stays in PreBind for its other claim. The others fail as in
+        kubernetes#140053 and are tried again. That cycle calls Unreserve for pods that hold no share of the in-flight
+        allocation, so the last share goes, and the assume cache restores the informer's copy of the claim. The cache skips
+        an informer event whose version it has already assumed, so that copy is the unallocated one, and stays so until the
+        claim changes again. The scheduler's log shows each step with `--vmodule=dra_manager=5,assume_cache=10`.
+      search: >-
+        kubernetes#140269 fixed the same loop for a share that is taken too late, and 1.37.3 has it. No report was found
+        for this way into the loop.
+
   # From 1.38, the other pods of the group then get an error too, which only names the group.
   - id: kubernetes/kubernetes#140053
     summary: >-
