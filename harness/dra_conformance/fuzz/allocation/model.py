@@ -118,13 +118,16 @@ def _faults_of_request(case: Case, node: str, choice: Choice) -> Iterator[Failur
             yield Failure("unsupported-node", f"{got}, which skips calls that {node} cannot skip")
         if not tolerated(case, demand, offer):
             yield Failure("tainted-device", f"{got}, whose taints it does not tolerate")
-        if consumption(demand, offer) is None:
+        # Open: whether a policy binds admin access, which consumes nothing. The search takes it to.
+        if consumption(demand, offer) is None and not is_admin(demand):
             yield Failure("policy-broken", f"{got}, whose request policy forbids the amount")
         # Open: whether one request may get a shareable device twice. The search never tries it.
         if choice.offers.count(offer) > 1 and not offer.shareable:
             yield Failure("repeated-device", f"{got} more than once")
     if demand.allocation_mode == "All":
         every = _candidates(case, node, demand)
+        if is_admin(demand) and any(offer not in every for offer in choice.offers):
+            every = _matching(case, node, demand)
         # Open: whether All leaves out a device that the node does not support. The search never does.
         due = sorted(offer.id for offer in every if offer in choice.offers or supported(case, node, offer))
         if not due or sorted(offer.id for offer in choice.offers) != due:

@@ -24,6 +24,8 @@ from dra_conformance.fuzz.allocation.render import render
 REFUSED = Unanswered("refused", "no")
 PLAIN, ONE, TWO, ALL = Device(), Demand(), Demand(count=2), Demand(all=True)
 SHARED = Device(shareable=True, memory=4)
+LISTED = replace(SHARED, policy="values")
+ALL_AS_ADMIN = Demand(all=True, memory=3, admin=True)
 FRACTIONAL = Device(shareable=True, policy="fractions")
 PAIRWISE = [Device(numa=numa, also_near=(numa + 1) % 3) for numa in range(3)]
 LATE = Device(binds_late=True)
@@ -87,13 +89,17 @@ ELSEWHERE = (Slice((PLAIN,), reach="second"),)
         (case([Device(taint="NoSchedule")], Demand(tolerates="other-value")), REFUSED),
         (case([replace(SHARED, draws=1)], *[Demand(memory=2)] * 2), gave("r0=d0 r1=d0", **share("2Gi"))),
         (case([replace(SHARED, policy="range")], Demand(memory=3)), gave("r0=d0", **share("4Gi"))),
-        (case([replace(SHARED, policy="values")], Demand(memory=3)), REFUSED),
+        (case([LISTED], Demand(memory=3)), REFUSED),
         (CONFIGURED, gave("r0=d0 r1=d1", config=claim_config("r0") * 2)),
         (case([LATE], ONE), with_pod(gave("r0=d0", binding_conditions=("Attached",)), is_bound=False)),
         (case([Device(cpus=2)], ONE), with_pod(gave("r0=d0"), cpus=2)),
         # The points that the API leaves open.
         (case([Device(cpus=2), Device(cpus=1), PLAIN], TWO), REFUSED),
         (case([PLAIN], ONE, Demand(admin=True)), REFUSED),
+        (case([LISTED], Demand(memory=3, admin=True)), REFUSED),
+        (case([LISTED], Demand(memory=3, admin=True)), gave("r0=d0", admin_access=True)),
+        (case([LISTED, SHARED], ALL_AS_ADMIN), gave("r0=d1", admin_access=True)),
+        (case([LISTED, SHARED], ALL_AS_ADMIN), gave("r0=d0 r0=d1", admin_access=True)),
         (case([SHARED], Demand(count=2, memory=1)), REFUSED),
         (case([SHARED], Demand(count=2, memory=1)), gave("r0=d0 r0=d0", **share("1Gi"))),
         (case([PLAIN, Device(model="b")], ONE, (Demand(model="a"), ONE)), gave("r0=d0 r1/a1=d1")),
@@ -123,6 +129,7 @@ def test_right_answers_pass(given, answer):
         ("wrong-results", case([PLAIN], ONE), gave("")),
         ("wrong-count", case([PLAIN] * 2, TWO), gave("r0=d0")),
         ("not-all", case([PLAIN] * 2, ALL), gave("r0=d0")),
+        ("not-all", case([LISTED, SHARED], ALL_AS_ADMIN), gave("r0=d0", admin_access=True)),
         ("repeated-device", case([PLAIN], Demand(count=2, admin=True)), gave("r0=d0 r0=d0")),
         ("wrong-device", case([PLAIN], Demand(model="b")), gave("r0=d0")),
         ("wrong-device", case([Device(model="b")], Demand(narrow_class=True)), gave("r0=d0")),
@@ -136,7 +143,7 @@ def test_right_answers_pass(given, answer):
         ("device-in-use", case([PLAIN], ONE, ONE), gave("r0=d0 r1=d0")),
         ("counter-overdrawn", case([Device(draws=1), Device(draws=1, taken="whole")], ONE), gave("r0=d0")),
         ("capacity-overdrawn", case([replace(SHARED, taken="part")], ONE), gave("r0=d0", **share("4Gi"))),
-        ("policy-broken", case([replace(SHARED, policy="values")], Demand(memory=3)), gave("r0=d0")),
+        ("policy-broken", case([LISTED], Demand(memory=3)), gave("r0=d0")),
         ("constraint-broken", case([PLAIN, Device(numa=1)], TWO, **MATCH), gave("r0=d0 r0=d1")),
         ("constraint-broken", case([PLAIN] * 2, TWO, **DISTINCT), gave("r0=d0 r0=d1")),
         ("constraint-broken", case(PAIRWISE, Demand(count=3), **MATCH), gave("r0=d0 r0=d1 r0=d2")),
