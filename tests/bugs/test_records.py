@@ -58,7 +58,8 @@ def test_a_record_accuses_upstream_only_of_what_breaks_a_promise():
     assert (
         "node" not in aborts.summary
     )  # An upstream test pins the error where there is no other alternative.
-    assert "the API docs say" in per_pool.summary
+    assert "the API docs say" in per_pool.summary and "by design" in per_pool.summary
+    assert per_pool.promise.link.startswith("https://github.com/kubernetes/api/")
     assert [bool(each.observation) for each in records("pool-status-subtracts-too-much")] == [True, False]
 
 

@@ -45,6 +45,13 @@ def test_show_prints_a_report_for_a_bug_without_a_number(capsys):
         assert part in out
 
 
+def test_show_does_not_call_a_release_that_merely_passed_the_fix(capsys):
+    assert main(["show", "ALLOC-40"]) == 0
+    out = capsys.readouterr().out
+    assert "fixed in 1.37.3" not in out
+    assert "first seen to pass on 1.37.3" in out
+
+
 def test_every_bug_without_a_number_says_what_was_expected():
     for name in {each.id for each in RECORDS if "#" not in each.id}:
         text = bug_report.render(bug_report.find(name, RECORDS), [("run it", "source")])

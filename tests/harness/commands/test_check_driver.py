@@ -1,5 +1,6 @@
 """`check-driver` as a driver's author meets it. `make mutants ARGS=contract` shows that rules can fail."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -131,6 +133,37 @@ def test_a_driver_that_up_runs_is_checked_as_an_installed_one(tmp_path):
     assert left == ["gpu.example.com"]
 
 
+@pytest.mark.slow
+def test_an_installed_driver_whose_devices_are_all_busy_gets_no_pass(tmp_path):
+    (tmp_path / "one.yaml").write_text("{schemaVersion: 1, name: one, kubelets: [{}]}")
+    (tmp_path / "driver.yaml").write_text("{version: 1, name: a.test, pools: [{devices: [{name: d}]}]}")
+    command = [sys.executable, "-m", "dra_conformance", "up", "--flavor=one.yaml", "--kubernetes=1.34.3"]
+    command += ["--driver-command", shlex.join([*OWN_DRIVER[:-1], "--config=driver.yaml"])]
+    request = {"name": "all", "exactly": {"deviceClassName": "a.test", "allocationMode": "All"}}
+    specs = {
+        kinds.CLAIM: {"devices": {"requests": [request]}},
+        kinds.POD: {
+            "containers": [{"name": "main", "image": "none"}],
+            "resourceClaims": [{"name": "all", "resourceClaimName": "holder"}],
+        },
+    }
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            kubeconfig = up.stdout.readline().strip()
+            with contextlib.closing(Client.from_kubeconfig(Path(kubeconfig))) as client:
+                for kind, spec in specs.items():
+                    client.resource(kind, "default").create({"metadata": {"name": "holder"}, "spec": spec})
+                pods = client.resource(kinds.POD, "default")
+                assert timeouts.poll(lambda: pods.get("holder")["spec"].get("nodeName"), 60)
+            existing = ["--backend=existing", f"--kubeconfig={kubeconfig}", "--yes", "--driver=a.test"]
+            done, report = check(tmp_path, *existing, "-k", "DRV-12 or DRV-06")
+        finally:
+            up.terminate()
+
+    assert (report["verdict"]["result"], outcomes(report)["DRV-06"]) == ("incomplete", "passed")
+    assert (done.returncode, "or free a device" in done.stdout) == (1, True), done.stdout
+
+
 def changed_driver(folder, change):
     """The command of this project's driver, after these lines have run in its process."""
     start = "import os, sys\nfrom dra_driver import cli, services\n"
@@ -199,6 +232,16 @@ def test_binding_conditions_without_a_controller_accuse_nobody(tmp_path):
 
     assert outcomes(report) == {"DRV-12": "error", "DRV-45": "passed"}
     assert "give its `controller`" in done.stdout
+
+
+@pytest.mark.parametrize(("devices", "side_by_side"), [("[/dev/null]", False), ("[]", True)])
+def test_rules_take_turns_on_real_hardware(command, tmp_path, monkeypatch, devices, side_by_side):
+    (tmp_path / "check.yaml").write_text(f"{{schemaVersion: 1, hostDevices: {devices}}}")
+    monkeypatch.setattr("dra_conformance.commands.running.judge", judge := Mock(return_value=0))
+
+    command("check-driver", "--config=check.yaml", "--kubernetes=1.34.3", "-kDRV-45", "--", *OWN_DRIVER)
+
+    assert (judge.call_args.args[1].workers > 1) is side_by_side
 
 
 @pytest.mark.slow

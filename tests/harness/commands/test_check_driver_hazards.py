@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from dra_conformance.model import timeouts
+from tests.harness.driver_check.test_sandbox import PANIC
 
 from .test_check_driver import OWN_DRIVER, changed_driver, check, outcomes
 
@@ -53,6 +54,21 @@ def test_a_driver_sees_nothing_of_the_callers_and_cannot_fill_the_report(tmp_pat
     written = sum(each.stat().st_size for each in (tmp_path / "dra-reports").rglob("*"))
     found = [line.strip() for line in done.stderr.splitlines() if line.strip().startswith("I found")]
     assert (found, written < 20_000_000) == (["I found:::"], True)
+
+
+def test_a_panic_in_a_rule_is_shown_by_its_own_frame_and_its_long_log_is_cut(tmp_path):
+    change = f"""
+def unprepare(*_):
+    print(("y" * 99 + chr(10)) * 120_000 + {PANIC!r} + "::error from the log", flush=True)
+    os._exit(2)
+services.ClaimService._unprepare = unprepare"""
+
+    done, report = check(tmp_path, "--kubernetes=1.34", "-n0", "-kDRV-27", *changed_driver(tmp_path, change))
+
+    written = sum(each.stat().st_size for each in (tmp_path / "dra-reports").rglob("*"))
+    commands = [line for line in done.stdout.splitlines() if line.strip().startswith("::")]
+    assert outcomes(report) == {"DRV-27": "failed"}
+    assert ("state.go:163" in done.stdout, commands, written < 10_000_000) == (True, [], True)
 
 
 def test_a_temporary_folder_that_fills_up_is_named(tmp_path):

@@ -21,19 +21,19 @@ MODES = ["allocation", pytest.param("history", marks=pytest.mark.slow)]
 
 @pytest.fixture
 def search(monkeypatch, tmp_path, capsys):
-    """Judges one case, in the middle of which `harm` is done to the cluster, once."""
+    """Judges one case for each `harm`, which is done to the cluster in the middle of it, once."""
 
-    def search(mode, harm):
+    def search(mode, *harms):
         owner, name = STEP_OF_MODE[mode]
-        step, pending = getattr(owner, name), [harm]
+        step, pending = getattr(owner, name), list(harms)
 
         def harmed(self, *args, **options):
             if pending:
-                pending.pop()(getattr(self, "cluster", None) or self._cluster)
+                pending.pop(0)(getattr(self, "cluster", None) or self._cluster)
             return step(self, *args, **options)
 
         monkeypatch.setattr(owner, name, harmed)
-        arguments = ["--mode", mode, "--kubernetes", "1.34.3", "--cases", "1", "--seed", "2"]
+        arguments = ["--mode", mode, "--kubernetes", "1.34.3", "--cases", str(len(harms)), "--seed", "2"]
         status = main(["fuzz", *arguments, "--report-dir", str(tmp_path)])
         [summary] = tmp_path.glob("fuzz/*.json")
         return status, "".join(capsys.readouterr()), json.loads(summary.read_text())
@@ -59,6 +59,16 @@ def test_a_dead_api_server_is_named_and_is_no_clean_result(search):
 
     assert (status, summary["complete"]) == (2, False)
     assert "kube-apiserver was killed" in said
+    assert "No findings" not in said
+
+
+@pytest.mark.slow
+def test_a_search_that_breaks_down_after_a_case_does_not_say_that_it_found_nothing(search):
+    status, said, summary = search(
+        "allocation", lambda _: None, lambda cluster: cluster.signal(Role.API_SERVER, signal.SIGKILL)
+    )
+
+    assert (status, summary["cases"]["judged"], summary["complete"]) == (2, 1, False)
     assert "No findings" not in said
 
 

@@ -463,3 +463,12 @@
                 __import__("os")._exit(2)
             if not devices:
   suspects: [DRV-43]
+
+- name: the driver exits on a subrequest
+  file: dra_driver/services.py
+  old: "        if not devices:\n"
+  new: |2
+            if devices and "/" in devices[0].request:
+                __import__("os")._exit(2)
+            if not devices:
+  suspects: [DRV-17]
