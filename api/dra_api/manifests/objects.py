@@ -211,7 +211,7 @@ def as_v1(obj: Json) -> Json:
         # It differs from v1beta1 only in that a capacity is a bare quantity.
         obj = obj | {"apiVersion": f"{RESOURCE_GROUP}/v1beta1"}
         if obj["kind"] == "ResourceSlice":
-            devices = [_with_wrapped_capacity(device) for device in obj["spec"].get("devices", ())]
+            devices = [_with_wrapped_capacity(device) for device in obj["spec"].get("devices") or ()]
             obj["spec"] = obj["spec"] | {"devices": devices}
     return convert(obj, "v1")
 

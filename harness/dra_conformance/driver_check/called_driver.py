@@ -68,7 +68,7 @@ class CalledDriver(DriverProcess):
     def share(self) -> Unit | None:
         """Of a shareable device, if it has one; best the sample's."""
         listed = [
-            (each["spec"], device) for each in self.slices() for device in each["spec"].get("devices", ())
+            (each["spec"], device) for each in self.slices() for device in each["spec"].get("devices") or ()
         ]
         listed.sort(key=lambda pair: pair[1]["name"] != self.unit[0]["device"])
         return next(filter(None, (allocations.share_of(*each) for each in listed)), None)

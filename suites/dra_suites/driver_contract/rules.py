@@ -79,7 +79,7 @@ def flaws(slices):
         if announced != {len(specs)}:
             yield f"pool {name} has {len(specs)} slices and announces {sorted(announced)}"
         listed = {
-            field: [each for spec in specs for each in spec.get(field, ())]
+            field: [each for spec in specs for each in spec.get(field) or ()]
             for field in ("devices", "sharedCounters")
         }
         for entries in listed.values():

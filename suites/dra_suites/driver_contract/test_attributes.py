@@ -16,7 +16,7 @@ LONG_AGO = "2020-01-01T00:00:00Z"
 
 
 def published(driver):
-    return [device for each in settled_slices(driver) for device in each["spec"].get("devices", ())]
+    return [device for each in settled_slices(driver) for device in each["spec"].get("devices") or ()]
 
 
 def is_standard(name, value):
@@ -89,7 +89,7 @@ def test_an_update_keeps_the_time_of_a_taint(driver):
                 taint["effect"],
             ): taint.get("timeAdded")
             for each in slices
-            for device in each["spec"].get("devices", ())
+            for device in each["spec"].get("devices") or ()
             for taint in device.get("taints", ())
         }
 
@@ -98,7 +98,7 @@ def test_an_update_keeps_the_time_of_a_taint(driver):
     driver.stop(kill=True)
     for each in slices:  # Times are whole seconds, so a new one must not be mistaken for the old.
         for taint in (
-            taint for device in each["spec"].get("devices", ()) for taint in device.get("taints", ())
+            taint for device in each["spec"].get("devices") or () for taint in device.get("taints", ())
         ):
             taint["timeAdded"] = LONG_AGO
         driver.scenario.api(kinds.SLICE).patch(each["metadata"]["name"], {"spec": each["spec"]})

@@ -33,7 +33,7 @@ def test_binding_conditions_are_met(driver):
     """The binding conditions of an allocated device are met, so that its pod is bound."""
     claim = driver.sample_claim()
     if not any(
-        device.get("bindingConditions") for e in driver.slices() for device in e["spec"].get("devices", ())
+        device.get("bindingConditions") for e in driver.slices() for device in e["spec"].get("devices") or ()
     ):
         pytest.skip("the driver publishes no binding conditions")
     pod = driver.schedule(claim)

@@ -51,7 +51,7 @@ def test_each_request_has_its_file(driver, pod_claim):
         listed = {
             (request.get("name"), each.get("driver"), each.get("pool"), each.get("name"))
             for request in found.get("requests", ())
-            for each in request.get("devices", ())
+            for each in request.get("devices") or ()
         }
         due = {("r0", driver.name, *each) for each in names_in(driver.unit)}
         assert listed == due, f"the file lists {listed or 'no device'}, and the claim has {due}"

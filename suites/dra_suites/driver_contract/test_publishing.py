@@ -97,7 +97,7 @@ def test_nodes_share_no_device(driver):
 
     specs = [each["spec"] for each in driver.slices() if "nodeName" in each["spec"]]
     places = {
-        (s["pool"]["name"], each["name"], s["nodeName"]) for s in specs for each in s.get("devices", ())
+        (s["pool"]["name"], each["name"], s["nodeName"]) for s in specs for each in s.get("devices") or ()
     }
     twice = sorted("/".join(name) for name, times in Counter(p[:2] for p in places).items() if times > 1)
     assert not twice, f"{twice[0]} is published on several nodes"

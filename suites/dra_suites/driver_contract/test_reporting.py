@@ -24,7 +24,7 @@ def skip_unless_it_writes_a_status(driver):
 
 def published(driver):
     specs = [each["spec"] for each in settled_slices(driver)]
-    return {(spec["pool"]["name"], each["name"]) for spec in specs for each in spec.get("devices", ())}
+    return {(spec["pool"]["name"], each["name"]) for spec in specs for each in spec.get("devices") or ()}
 
 
 def reports(driver, seconds):

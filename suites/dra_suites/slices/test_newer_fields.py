@@ -68,7 +68,7 @@ def test_newer_fields_are_stored_as_configured(scenario, name):
     plugin = publish(scenario, pool)
 
     specs = [each["spec"] for each in scenario.slices()]
-    assert tuple(each for spec in specs for each in spec.get("devices", ())) == pool.devices
+    assert tuple(each for spec in specs for each in spec.get("devices") or ()) == pool.devices
     for spec in filter(lambda spec: spec.get("devices"), specs):
         assert tuple(spec.get("skipNodeOperations", ())) == pool.skip_node_operations
         assert spec.get("partitionTypeAttribute", "") == pool.partition_type_attribute

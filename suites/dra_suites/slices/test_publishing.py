@@ -57,7 +57,7 @@ def complete_pool(scenario):
     pools = {(spec["pool"]["generation"], spec["pool"]["resourceSliceCount"]) for spec in specs}
     if [count for _, count in pools] != [len(specs)]:
         return None
-    return [each for spec in specs for each in spec.get("devices", ())]
+    return [each for spec in specs for each in spec.get("devices") or ()]
 
 
 @behaviour("SLICE-01", needs=[DRIVER])

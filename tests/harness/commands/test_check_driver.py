@@ -164,6 +164,21 @@ def test_an_installed_driver_whose_devices_are_all_busy_gets_no_pass(tmp_path):
     assert (done.returncode, "or free a device" in done.stdout) == (1, True), done.stdout
 
 
+@pytest.mark.slow
+def test_a_slice_without_devices_is_judged(tmp_path):
+    """Kubernetes 1.34 serves its devices as null."""
+    (config := tmp_path / "driver.yaml").write_text(
+        "{version: 1, name: a.test, pools: [{devices: [{name: d}]}, {name: empty}]}"
+    )
+    rules = "DRV-06 or DRV-09 or DRV-12"
+
+    done, report = check(
+        tmp_path, "--kubernetes=1.34", "-n0", "-k", rules, "--", *OWN_DRIVER[:-1], f"--config={config}"
+    )
+
+    assert outcomes(report) == dict.fromkeys(rules.split(" or "), "passed"), done.stdout
+
+
 def changed_driver(folder, change):
     """The command of this project's driver, after these lines have run in its process."""
     start = "import os, sys\nfrom dra_driver import cli, services\n"
