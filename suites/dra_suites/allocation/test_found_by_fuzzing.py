@@ -6,7 +6,6 @@ from dra_conformance.testing import (
     ADMIN_ACCESS,
     CONSUMABLE_CAPACITY,
     NO_SCHEDULE,
-    NODE_OBJECTS,
     PARTITIONABLE_DEVICES,
     PRIORITIZED_LIST,
     TAINTS,
@@ -65,7 +64,7 @@ def test_a_newer_generation_on_another_node_retires_the_older(scenario):
     assert pod.wait_scheduled() == before
 
 
-@behaviour("ALLOC-32", needs=[PRIORITIZED_LIST, NODE_OBJECTS])
+@behaviour("ALLOC-32", needs=[PRIORITIZED_LIST])
 def test_falls_back_when_all_devices_would_break_a_constraint(scenario):
     """An alternative that asks for all devices gives way to the next if they break a constraint."""
     scenario.publish([device("left", numa=0), device("right", numa=1)])

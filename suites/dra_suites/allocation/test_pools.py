@@ -47,7 +47,8 @@ def test_an_invalid_pool_is_not_used(scenario):
     pod.wait_scheduled()
 
 
-@behaviour("ALLOC-10", needs=[since("1.35"), NODE_OBJECTS])
+@behaviour("ALLOC-10", needs=[since("1.35")])
+@pytest.mark.whole_nodes
 def test_an_incomplete_pool_is_not_used(scenario):
     """No device is allocated from a pool that has fewer slices than it announces."""
     scenario.publish(devices(1, "first"), pool="pool", announced=2)
