@@ -12,9 +12,12 @@
   suspects: [DRV-02]
 
 - name: a slice has an invalid device name
-  file: dra_driver/slices.py
-  old: "    contents = _split(pool, version) or [{}]\n"
-  new: "    contents = [*_split(pool, version), {'devices': [{'name': 'GPU 0'}]}]\n"
+  file: dra_driver/publisher.py
+  old: "            wanted.update(desired)\n"
+  new: |2
+                wanted.update(desired)
+                with contextlib.suppress(ApiError):
+                    self._write(slices, f"{stem}-more", specs[0] | {"devices": [{"name": "GPU 0"}]}, None)
   suspects: [DRV-05]
 
 - name: each slice announces that it is the only one
