@@ -5,6 +5,7 @@ the driver runs in an image that holds nothing but Python.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,13 +15,13 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-import yaml
 from bystander import Bystander, Check
 
 from dra_api import kinds
 from dra_conformance import backends
 from dra_conformance.backends.kind.cluster import KindCluster
 from dra_conformance.backends.kind.tool import KindTool
+from dra_conformance.host.binaries import kubectl
 from dra_conformance.model import flavors
 from dra_conformance.model.cluster import Setup
 from dra_conformance.reports.files import read_report
@@ -30,7 +31,7 @@ from dra_driver.deploy.engine import Engine
 ROOT = Path(__file__).resolve().parents[2]
 TAINT = {"key": "nvidia.com/gpu", "value": "present", "effect": "NoSchedule"}
 MOST_SECONDS = 600
-TOOL = [sys.executable, "-m", "dra_conformance"]
+PAGE = ROOT / "docs/gate-a-cluster.md"
 
 
 def prove(node_image: str, out: Path) -> Iterator[Check]:
@@ -55,25 +56,24 @@ def gate(cluster: KindCluster, work: Path, out: Path) -> Iterator[Check]:
     )
     environment = os.environ | {"PYTHONPATH": str(install_wheel(work))}
     environment |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": os.environ["DRA_WHEELS"]}
-    rights = subprocess.check_output(
-        [*TOOL, "rbac", "--service-account=default:ci"], env=environment, cwd=work
-    )
-    (work / "kubeconfig").write_text(kubeconfig_with(cluster, rights))
+    make_account(cluster, work, environment)
     bystander = Bystander(cluster)
     for node in workers:
         cluster.client.resource(kinds.NODE).patch(node, {"spec": {"taints": [TAINT]}})
 
     options = [
         "--backend=existing",
-        "--kubeconfig=kubeconfig",
+        "--kubeconfig=dra.kubeconfig",
         "--yes",
         "--require=ga",
         f"--report-dir={out}",
     ]
     options += [f"--tolerate={TAINT['key']}", f"--base-image={image}", "--product=kind"]
+    options += ["--vendor=Kubernetes", f"--product-version={cluster.version}"]
     print("\n==> dra-conformance run", *options, flush=True)
+    command = [".venv/bin/dra-conformance", "run", *options]
     began = time.monotonic()
-    status = subprocess.run([*TOOL, "run", *options], env=environment, cwd=work, check=False).returncode
+    status = subprocess.run(command, env=environment, cwd=work, check=False).returncode
     seconds, report = time.monotonic() - began, read_report(out / "all-on-upstream/report.json")
 
     yield status == 0, f"gate: exit status {status}. {verdict_line([report])}"
@@ -96,20 +96,16 @@ def install_wheel(work: Path) -> Path:
         [*pip, "wheel", *offline, "--no-build-isolation", f"--wheel-dir={work}", source], check=True
     )
     subprocess.run(
-        [*pip, "install", *offline, "--no-compile", f"--target={work / 'installed'}", *work.glob("*.whl")],
+        [*pip, "install", *offline, "--no-compile", f"--target={work / '.venv'}", *work.glob("*.whl")],
         check=True,
     )
-    return work / "installed"
+    return work / ".venv"
 
 
-def kubeconfig_with(cluster: KindCluster, rights: bytes) -> str:
-    accounts = cluster.client.resource(kinds.SERVICE_ACCOUNT, "default")
-    accounts.create({"metadata": {"name": "ci"}})
-    for manifest in yaml.safe_load_all(rights):
-        cluster.client.apply(manifest)
-    token = cluster.client.request("POST", accounts.path("ci", "token"), {"spec": {}}).json()["status"][
-        "token"
-    ]
-    config = yaml.safe_load(Path(cluster.description.kubeconfig).read_text())
-    config["users"][0]["user"] = {"token": token}
-    return yaml.safe_dump(config)
+def make_account(cluster: KindCluster, work: Path, environment: dict[str, str]) -> None:
+    """Writes dra.kubeconfig with the very commands that the docs give."""
+    section = PAGE.read_text().partition("## Run with the least rights")[2].partition("\n## ")[0]
+    script = "".join(re.findall(r"(?s)```sh\n(.*?)```", section))
+    path = os.pathsep.join((str(kubectl(str(cluster.version)).parent), environment["PATH"]))
+    as_admin = environment | {"PATH": path, "KUBECONFIG": cluster.description.kubeconfig}
+    subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=as_admin, cwd=work, check=True)
