@@ -10,6 +10,7 @@ from dra_conformance.model import flavors
 from dra_conformance.model.cluster import Ability, Description, Setup
 from dra_conformance.model.features import feature_of
 from dra_conformance.plugin.sharing import Collected
+from dra_conformance.reports import skips
 from dra_conformance.reports.model import NEVER_REPORTED, BehaviourResult, Case, Outcome, Unjudged, worst
 from dra_conformance.reports.tally import behaviour_order, plural
 
@@ -116,6 +117,8 @@ def broken_promises(
     ):
         own = [result for result in results if result.feature == feature]
         reasons = [result.reason for result in own] or ["the flavor selects none"]
+        if all(map(skips.is_outgrown, reasons)):
+            continue
         if not any(result.outcome.judged or result.reason in excuses for result in own):
             commonest = max(reasons, key=reasons.count)
             yield f"{setup.flavor.name} promises {feature}, but none of its tests was judged: {commonest}"
@@ -123,10 +126,10 @@ def broken_promises(
 
 def left_to_the_user(cluster: Description, results: Sequence[BehaviourResult]) -> Iterator[str]:
     """What has kept tests of DRA's core off an existing cluster, though its user could supply it."""
-    skips = Counter(each.reason for each in results if each.outcome is Outcome.SKIPPED)
-    if number := skips[reason := cluster.lacks.get(Ability.DRIVER, "")] * bool(reason):
+    skipped = Counter(each.reason for each in results if each.outcome is Outcome.SKIPPED)
+    if number := skipped[reason := cluster.lacks.get(Ability.DRIVER, "")] * bool(reason):
         yield f"{plural(number, 'behaviour')} not judged: {reason}"
-    if number := sum(count for reason, count in skips.items() if reason.startswith("needs 2 nodes")):
+    if number := sum(count for reason, count in skipped.items() if reason.startswith("needs 2 nodes")):
         yield f"{plural(number, 'behaviour')} not judged: only one node takes pods; add or --tolerate one"
 
 

@@ -20,6 +20,11 @@ def is_ruled_out_by(release: Version, reason: str) -> bool:
         return gate is not None and gate.on_by_default(release)
     if found := re.match(_API_IS_GONE, reason):
         return found[1] not in resource_api_versions(release)
+    return is_outgrown(reason)
+
+
+def is_outgrown(reason: str) -> bool:
+    """No cluster of this release can run the test any more."""
     return bool(re.search(_OUTGROWN, reason))
 
 

@@ -3,11 +3,14 @@
 import pytest
 
 from dra_conformance.testing import (
+    BINDING_CONDITIONS,
+    CONSUMABLE_CAPACITY,
     DRIVER,
     EVICTION,
     EXTENDED_RESOURCES,
     NO_EXECUTE,
     NO_SCHEDULE,
+    PARTITIONABLE_DEVICES,
     PATCHES,
     PRIORITIZED_LIST,
     RULE_STATUS,
@@ -20,6 +23,7 @@ from dra_conformance.testing import (
     devices,
     first_available,
     kinds,
+    needing,
     rejected,
     switchable,
     taint,
@@ -45,6 +49,7 @@ pytestmark = pytest.mark.admission
 LISTS_SWITCHABLE = switchable("DRAPrioritizedList")
 TAINTS_SWITCHABLE = switchable("DRADeviceTaints")
 TWO_OR_ONE = first_available(two=count(2), one=count(1))
+BINDS_LATE = {"bindsToNode": True, "bindingConditions": ["Attached"], "bindingFailureConditions": ["Failed"]}
 
 
 @behaviour("GATE-04", needs=[PRIORITIZED_LIST, LISTS_SWITCHABLE, DRIVER])
@@ -212,6 +217,43 @@ def test_extended_resources_off_and_on_again(scenario, roles):
 
     assert len(waiting.devices()) == 1
     assert_undisturbed(scenario, staying)
+
+
+def stored_with(feature, gate, published, **arguments):
+    return pytest.param(gate, published, arguments, id=gate, marks=needing(feature, switchable(gate)))
+
+
+@behaviour("GATE-18")
+@own_cluster()
+@pytest.mark.parametrize(
+    ("gate", "published", "arguments"),
+    [
+        stored_with(
+            PARTITIONABLE_DEVICES,
+            "DRAPartitionableDevices",
+            device("half", consumes={"gpu": {"cores": 1}}),
+            counters={"gpu": {"cores": 2}},
+        ),
+        stored_with(
+            CONSUMABLE_CAPACITY,
+            "DRAConsumableCapacity",
+            device("shared", fields={"allowMultipleAllocations": True}),
+        ),
+        stored_with(BINDING_CONDITIONS, "DRADeviceBindingConditions", device("late", fields=BINDS_LATE)),
+    ],
+)
+def test_stored_slices_keep_their_fields(scenario, gate, published, arguments):
+    """After a gate is turned off, a slice that uses its fields keeps them when it is updated, and a new
+    slice loses them."""
+    pool = scenario.publish([published], **arguments)
+
+    turn_off(scenario, [gate])
+
+    for each in pool.slices:
+        updated = each.patch({"spec": {"pool": {"generation": 2}}})
+        assert updated["spec"] | {"pool": None} == each.created["spec"] | {"pool": None}
+    new = scenario.publish([published], **arguments)
+    assert new.slices[0].get("spec.devices") == [{"name": published["name"]}]
 
 
 @behaviour("PATCH-16", needs=[PATCHES])
