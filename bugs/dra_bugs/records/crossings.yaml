@@ -578,7 +578,7 @@ issues:
     symptom: A pod whose containers run is still shown as Pending.
     workaround: Give each pod claims of its own, or turn ResourceHealthStatus off.
     trigger:
-      when: size(claims) > 1 && claims.exists(c, c.shared)
+      when: claims.exists(c, c.shared)
     component: kubelet
     since: '1.32'
     fixedIn: [1.34.12, 1.36.4]
@@ -589,3 +589,21 @@ issues:
     behaviours: [CROSS-20, CROSS-30]
     values: [beside-template|before-template, sharing-pods]
     failsWith: 'the pods to run; last seen: .*Pending'
+
+  # With no other claim it takes two calls to prepare that overlap, as they do on a busy machine.
+  - id: kubernetes/kubernetes#140274
+    summary: >-
+      a claim that is prepared twice lists its devices twice in the health status, so every update of the pod's status
+      is refused
+    link: https://github.com/kubernetes/kubernetes/pull/140274
+    component: kubelet
+    since: '1.32'
+    fixedIn: [1.34.12, 1.36.4]
+    firstPassed: [1.35.12]
+    seenOn: [1.34.3]
+    observation: No sentence says that each CDI device is passed only once. Upstream treats it as a bug.
+    gate: ResourceHealthStatus
+    behaviours: [CROSS-20, CROSS-30]
+    values: [sharing-pods|group-claim|sharing-gang|gang-claim]
+    mayPass: true
+    failsWith: 'the pods to run; last seen: .*; a container got a CDI device twice'

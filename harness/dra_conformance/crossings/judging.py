@@ -165,7 +165,7 @@ class Judge:
         earlier = self._crossing.promises[: self._crossing.promises.index(promise)]
         steps = (*(each for each in earlier if each.moves_on), promise)
         issues = (issue for step in steps for issue in self._on_record(step, row))
-        return next((issue for issue in issues if not issue.intermittent), None)
+        return next((issue for issue in issues if not (issue.intermittent or issue.may_pass)), None)
 
     def _uncovering(self, row: Row, promise: Promise) -> Iterator[Row]:
         """Rows that are clear of known issues, for those of this row's pairs that no other row judges."""

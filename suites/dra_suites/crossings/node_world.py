@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections import Counter
 
-from dra_conformance.testing import DEVICE_HEALTH, NotFoundError, PoolConfig, dig, timeouts
+from dra_conformance.testing import DEVICE_HEALTH, RUNTIME, NotFoundError, PoolConfig, dig, timeouts
 from dra_suites.crossings.workload import CLAIM_CONFIG, CLASS_CONFIG, COMPANION
 from dra_suites.crossings.world import POOL, World, expect, results_of
 
@@ -57,7 +57,13 @@ class NodeWorld(World):
                         pod.nudge()
             return not behind
 
-        self.wait(awaited, all_done, within=within)
+        self.wait(awaited, all_done, within=within, last_seen=lambda: self.describe() + self._repeats(pods))
+
+    def _repeats(self, pods):
+        """A status that shows a device twice is refused, so only the runtime can tell of it."""
+        records = self.scenario.cluster.runtime_records(self.node) if self.has(RUNTIME) else ()
+        given = [each.cdi_devices for each in records if each.pod_uid in {pod.uid for pod in pods}]
+        return "; a container got a CDI device twice" * any(len(set(each)) < len(each) for each in given)
 
     def must_be_prepared(self, claim):
         """A driver that is called for one device of a claim prepares them all."""
