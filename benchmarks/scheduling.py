@@ -33,7 +33,7 @@ def small(rounds: int) -> Iterator[Row]:
     sides = _side_by_side(Workload(nodes=100, devices=8, pods=800), rounds)
     work = "800 pods on 100 nodes of 8 devices"
     row = Row(work, "at least 3 times", "pods/s", *sides, lambda old, new: new.value >= 3 * old.value)
-    yield row._replace(tolerance=_down_to_half(reached=1.5, goal=3))
+    yield row._replace(tolerance=_down_to_half(reached=1.64, goal=3))
 
 
 def large(rounds: int) -> Iterator[Row]:
@@ -48,7 +48,7 @@ def large(rounds: int) -> Iterator[Row]:
         "pods/s",
         *sides,
         is_met,
-        _down_to_half(reached=17, goal=45),
+        _down_to_half(reached=16.5, goal=45),
     )
 
 
