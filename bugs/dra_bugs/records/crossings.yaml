@@ -412,6 +412,7 @@ issues:
     behaviours: ['OLD-01[*Pod.status.*Claim*]']
     failsWith: 'the field was lost by writes to: status of'
 
+  # The kubelet looks the claims up in the status, and each try fails with "ResourceClaim not created yet".
   - id: kubernetes/kubernetes#139772
     summary: a terminating pod whose status has lost its claims is never unprepared, and does not go
     link: https://github.com/kubernetes/kubernetes/issues/139772
@@ -429,24 +430,6 @@ issues:
     behaviours: ['OLD-02[*resourceClaimStatuses-terminating]']
     step: ending
     failsWith: the pod to go
-
-  # The kubelet may have unprepared the claim before it sees the write.
-  - id: kubernetes/kubernetes#139772
-    summary: a terminating pod whose status has lost its claims is never unprepared, and does not go
-    link: https://github.com/kubernetes/kubernetes/issues/139772
-    component: kubelet
-    since: '1.32'
-    firstPassed: [1.37.3]
-    seenOn: [1.34.3]
-    promise:
-      text: >-
-        Existing clients need not be aware of your change in order for them to continue to function as they did previously,
-        even when your change is in use.
-      link: https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api_changes.md
-    behaviours: ['OLD-02[*extendedResourceClaimStatus-terminating]']
-    step: ending
-    failsWith: the pod to go
-    mayPass: true
 
   - id: kubernetes/kubernetes#137347
     summary: a later alternative for all devices is judged with the mode and count of the first

@@ -31,6 +31,8 @@ NAMESPACE_REMOVAL = 120.0
 """For the next of a run's deleted namespaces to go."""
 KUBELET_RETRY = 150.0
 """For a kubelet to try a failed pod again unprompted, which it does after 60 to 90 s."""
+KUBELET_RECONCILE = 90.0
+"""For a kubelet to unprepare claims that no active pod uses, which it looks for every 60 s."""
 SLICE_WIPE = 90.0
 """For a kubelet to delete the slices of a driver that has gone, which it does after 30 s."""
 REFUSAL = 4.0

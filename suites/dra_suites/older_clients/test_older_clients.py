@@ -149,7 +149,9 @@ def test_the_pod_lives_on(scenario, field, stage):
         plugin.resume()
     with contextlib.suppress(NotFoundError):
         pod.delete()
+    # Nothing promises how soon: a kubelet that has lost a claim's name may leave it to its periodic pass.
+    limit = timeouts.KUBELET_RECONCILE if stage == "terminating" else timeouts.REACTION / 2
     with scenario.step("ending"):
-        world.wait_for_pods("the pod to go", world.is_gone, [pod], within=timeouts.REACTION / 2)
+        world.wait_for_pods("the pod to go", world.is_gone, [pod], within=limit)
         world.wait_unprepared()
         world.wait_released()
