@@ -231,10 +231,10 @@ def test_one_pool_name_for_all_nodes_fails_only_its_own_rule(tmp_path):
     )
 
     done, report = check(
-        tmp_path, "-n3", "-k", "DRV-07 or DRV-12 or DRV-45", "--", *OWN_DRIVER[:-1], "--config=driver.yaml"
+        tmp_path, "-n8", "-k", "DRV-0 or DRV-12 or DRV-45", "--", *OWN_DRIVER[:-1], "--config=driver.yaml"
     )
 
-    assert outcomes(report) == {"DRV-07": "failed", "DRV-12": "passed", "DRV-45": "passed"}
+    assert {rule: seen for rule, seen in outcomes(report).items() if seen != "passed"} == {"DRV-07": "failed"}
     assert "its pool one has that name on every node" in done.stderr
 
 
